@@ -13,19 +13,24 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from arklex_search.forking import around_fork, disconnect, per_process
+
 T = TypeVar("T")
 Producer = Callable[[Callable[[T], None]], Coroutine[Any, Any, Any]]
 
-_lock = threading.Lock()
+_lock = per_process(threading.Lock)
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process: a thread does not survive a fork
 
 
 def core_loop() -> asyncio.AbstractEventLoop:
-    with _lock:
+    with _lock():
         if (loop := _loops.get(os.getpid())) is None:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
             threading.Thread(target=loop.run_forever, name="arklex-search", daemon=True).start()
         return loop
+
+
+around_fork(after_in_child=lambda: [disconnect(loop) for loop in _loops.values()])
 
 
 def _on_core_loop() -> bool:
@@ -70,17 +75,18 @@ def stream(produce: Producer[T]) -> Generator[T, None, None]:
 
 async def astream(produce: Producer[T]) -> AsyncGenerator[T, None]:
     """`stream` for a caller on any event loop."""
-    caller = asyncio.get_running_loop()
+    caller, core = asyncio.get_running_loop(), core_loop()
     items: asyncio.Queue[T | None] = asyncio.Queue()
 
     def put(item: T | None) -> None:
-        if asyncio._get_running_loop() is caller:
+        # Either all items take the short cut or none does, so the end cannot overtake an event.
+        if asyncio._get_running_loop() is caller is core:
             items.put_nowait(item)
             return
         with suppress(RuntimeError):  # the caller's loop has closed
             caller.call_soon_threadsafe(items.put_nowait, item)
 
-    future = asyncio.run_coroutine_threadsafe(produce(put), core_loop())
+    future = asyncio.run_coroutine_threadsafe(produce(put), core)
     future.add_done_callback(lambda _: put(None))
     try:
         while (item := await items.get()) is not None:

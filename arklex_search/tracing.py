@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from langsmith.utils import tracing_is_enabled
 
 from arklex_search.errors import without_secrets
+from arklex_search.forking import per_process
 
 if TYPE_CHECKING:
     from langsmith import Client
@@ -19,7 +19,7 @@ class Recorder(Protocol):
     def __call__(self, result: T) -> T: ...
 
 
-@cache
+@per_process
 def _client() -> "Client":
     from langsmith import Client
     from langsmith.anonymizer import create_anonymizer

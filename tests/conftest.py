@@ -3,9 +3,11 @@
 import ipaddress
 import os
 import re
+import secrets
 import socket
 
 import pytest
+import sqlalchemy as sa
 
 pytest_plugins = ["tests.loopback"]
 
@@ -56,3 +58,20 @@ def socket_guard(monkeypatch):
         guard(socket.socket, method, lambda _, to: to[0] if isinstance(to, tuple) else None)
     yield blocked
     assert not blocked, f"the test tried to reach {blocked}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    """The address of an empty store of each kind."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path / 'store.db'}"
+        return
+    if not (given := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("set TEST_POSTGRES_URL to test on PostgreSQL")
+    url, schema = sa.make_url(given), f"test_{secrets.token_hex(6)}"
+    engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
+    with engine.begin() as db:
+        db.execute(sa.schema.CreateSchema(schema))
+    yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(False)
+    with engine.begin() as db:
+        db.execute(sa.schema.DropSchema(schema, cascade=True))

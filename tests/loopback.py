@@ -23,6 +23,8 @@ class Request:
     params: dict
     headers: Message
     body: bytes
+    port: int
+    """The caller's, which tells its connections apart."""
 
     @property
     def json(self):
@@ -54,7 +56,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        params, port = dict(parse_qsl(url.query)), self.client_address[1]
+        request = Request(self.command, url.path, params, self.headers, body, port)
         self.server.requests.append(request)
         reply = self.server.respond(request)
         reply = reply if isinstance(reply, Reply) else Reply(reply)

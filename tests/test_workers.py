@@ -238,3 +238,22 @@ def test_a_worker_is_a_langchain_tool():
     assert (tool.name, list(tool.args)) == ("search_worker", ["question"])
     expected = f"{CITED}\n[1] X200 review {PAGE[0]}"
     assert tool.invoke(QUESTION) == asyncio.run(tool.ainvoke({"question": QUESTION})) == expected
+
+
+@pytest.mark.parametrize(("given", "seen"), [({"user": "bob"}, "bob"), ({}, "ann")])
+def test_a_nested_call_runs_as_the_user_that_it_names(given, seen):
+    class Inner(BaseWorker):
+        def _create_action_graph(self):
+            return chain(whose=lambda state: {"answer": current_turn().user})
+
+    @register_worker
+    class Outer(BaseWorker):
+        description = "Anything"
+
+        def execute(self, state):
+            return {
+                "answer": f"{Inner().execute(state, **given)['answer'].text} {current_turn().user}"
+            }
+
+    answer = Bot({"workers": ["Outer"]}).ask(QUESTION, user="ann")
+    assert (answer.status, answer.text) == ("answered", f"{seen} ann")

@@ -35,6 +35,7 @@ from arklex_search.conversations.records import (
 )
 from arklex_search.errors import UsageError
 from arklex_search.events import AnswerEvent, Event, SearchingEvent, SourcesEvent, TextEvent
+from arklex_search.forking import per_process
 from arklex_search.state import Answer, Message, Usage
 from arklex_search.text.plain import printable
 from arklex_search.text.tokens import count_tokens
@@ -70,7 +71,9 @@ class Conversations:
         )
         # Replicas may keep their config anywhere, so a store of the bot's own needs no name.
         self.store = Store(engine, config.server.name or ("" if location else _identity(config)))
-        self._writer = ThreadPoolExecutor(1 if engine.name == "sqlite" else 4, "arklex-store")
+        self._writer = per_process(
+            lambda: ThreadPoolExecutor(1 if engine.name == "sqlite" else 4, "arklex-store")
+        )
         self._queues: WeakValueDictionary[tuple[str, Owner], asyncio.Lock] = WeakValueDictionary()
 
     @staticmethod
@@ -107,7 +110,7 @@ class Conversations:
         return config | self.read(conversation, owner).as_task()
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._writer().shutdown()
         self.store.engine.dispose()
 
     async def _turn(
@@ -183,7 +186,7 @@ class Conversations:
         return Usage(searches=searches, prompt_tokens=tokens)
 
     def _write(self, change: Callable[..., None], *arguments: Any) -> asyncio.Future[None]:
-        return asyncio.get_running_loop().run_in_executor(self._writer, change, *arguments)
+        return asyncio.get_running_loop().run_in_executor(self._writer(), change, *arguments)
 
 
 def _check(conversation: str | None, user: str | None) -> None:

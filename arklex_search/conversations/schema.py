@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakSet
 
 import sqlalchemy as sa
 
 from arklex_search.errors import UsageError, require_extra
+from arklex_search.forking import around_fork
 
 VERSION = 1
 _CREATION_LOCK = int.from_bytes(b"arklex")
@@ -45,6 +47,13 @@ spending = sa.Table(
     sa.Column("tokens", sa.BigInteger, nullable=False),
 )
 
+_engines = WeakSet[sa.Engine]()
+# SQLite takes a connection that is open across a fork for one that still holds its locks.
+around_fork(
+    before=lambda: [engine.dispose() for engine in _engines],
+    after_in_child=lambda: [engine.dispose(close=False) for engine in _engines],
+)
+
 
 def open_database(location: str, folder: Path) -> sa.Engine:
     """Connect to a URL, or a SQLite file relative to `folder`, and create any missing tables."""
@@ -55,6 +64,7 @@ def open_database(location: str, folder: Path) -> sa.Engine:
         engine.dispose()
         where = engine.url.database if engine.name == "sqlite" else engine.url.set(query={})
         raise UsageError(f"conversation store {where}: {cause(error)}") from None
+    _engines.add(engine)
     return engine
 
 

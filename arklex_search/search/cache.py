@@ -8,6 +8,7 @@ from typing import Any
 
 from cachetools import TLRUCache
 
+from arklex_search.forking import per_process
 from arklex_search.state import Source
 
 _MAX_CHARACTERS = 20_000_000
@@ -32,15 +33,18 @@ class Cache:
         self._kept = TLRUCache[Hashable, Found](
             _MAX_CHARACTERS, lambda _, found, now: now + found.seconds, getsizeof=Found.size
         )
-        self._running: dict[Hashable, asyncio.Task[Found]] = {}
+        self._running = per_process(dict[Hashable, asyncio.Task[Found]])
         self._waiters = Counter[asyncio.Task[Found]]()
 
-    async def get(self, key: Hashable, find: Callable[[], Coroutine[Any, Any, Found]]) -> Found:
+    async def get(
+        self, key: Hashable, find: Callable[[], Coroutine[Any, Any, Found]], fresh: bool = False
+    ) -> Found:
         """Callers with the same key share one `find`, which lasts while any of them waits."""
-        if (found := self._kept.get(key)) is not None:
+        if not fresh and (found := self._kept.get(key)) is not None:
             return found
-        if (task := self._running.get(key)) is None:
-            task = self._running[key] = asyncio.create_task(self._fill(key, find))
+        running = self._running()
+        if (task := running.get(key)) is None:
+            task = running[key] = asyncio.create_task(self._fill(key, find))
         self._waiters[task] += 1
         try:
             return await asyncio.shield(task)
@@ -48,8 +52,8 @@ class Cache:
             self._waiters[task] -= 1
             if not self._waiters[task]:
                 del self._waiters[task]
-                if self._running.get(key) is task:
-                    del self._running[key]
+                if running.get(key) is task:
+                    del running[key]
                 await cancel([task])
 
     async def _fill(self, key: Hashable, find: Callable[[], Coroutine[Any, Any, Found]]) -> Found:

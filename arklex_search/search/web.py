@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 
 from arklex_search.errors import ArklexError
+from arklex_search.forking import per_process
 from arklex_search.search.cache import Cache, Found
 from arklex_search.search.domains import Domains, host_of, links_in
 from arklex_search.search.failover import Failover, Service, summary
@@ -42,7 +43,7 @@ class Web:
         self._domains = Domains(tuple(options.include_domains), tuple(options.exclude_domains))
         self._services = [Service(provider) for provider in self.providers]
         self._cache = Cache()
-        self._preparing = asyncio.Lock()
+        self._preparing = per_process(asyncio.Lock)
         self._prepared = False
 
     def describe(self) -> str:
@@ -55,7 +56,7 @@ class Web:
 
     async def prepare(self) -> None:
         """Load certificates and client libraries off the loop, ahead of the first search."""
-        async with self._preparing:
+        async with self._preparing():
             if not self._prepared:
                 for provider in self.providers:
                     await provider.prepare()

@@ -6,6 +6,8 @@ import unicodedata
 
 import snowballstemmer
 
+from arklex_search.forking import per_process
+
 # Thai, Lao, Burmese, Khmer, kana and Han: written without spaces, so read as character pairs.
 UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
 _PAIRED = UNSPACED + "\uac00-\ud7a3"  # Korean has spaces, but glues its particles to the word
@@ -62,12 +64,12 @@ class _Stems(dict[str, str]):
     """A bounded cache in front of the stemmer, which only one thread may use at a time."""
 
     _stemmer = snowballstemmer.stemmer("english")  # PyStemmer's, where that is installed
-    _lock = threading.Lock()
+    _lock = staticmethod(per_process(threading.Lock))
 
     def __missing__(self, word: str) -> str:
         if len(word) > _LONGEST_WORD:
             return word
-        with self._lock:
+        with self._lock():
             if len(self) >= _MOST_CACHED:
                 self.clear()
             stemmed = self[word] = str(self._stemmer.stemWord(_IRREGULAR.get(word, word)))

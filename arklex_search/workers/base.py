@@ -20,6 +20,7 @@ from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import Options
 from arklex_search.errors import ArklexError, ServiceError, UsageError, without_secrets
 from arklex_search.events import Event, RoutedEvent
+from arklex_search.forking import per_process
 from arklex_search.models.chain import Models
 from arklex_search.planning.planner import make_plan
 from arklex_search.search.options import SearchOptions
@@ -43,7 +44,7 @@ _OWN_LIMIT = {"recursion_limit": 1000}  # or a host graph's limit would count ou
 
 logger = logging.getLogger("arklex_search")
 # Not the loop's own pool: a sync worker may block on a turn that needs that one.
-_sync_workers = ThreadPoolExecutor(64, thread_name_prefix="arklex-search-worker")
+_sync_workers = per_process(lambda: ThreadPoolExecutor(64, "arklex-search-worker"))
 
 
 class WorkerOptions(Options):
@@ -179,7 +180,7 @@ class BaseWorker:
 
     async def ready(self, progress: Progress | None = None) -> list[str]:
         """Run `prepare`, once. With no `progress` to report to, its notices are logged."""
-        async with self._preparing:
+        async with self._preparing():
             if self._notices is None:
                 await asyncio.to_thread(self.models.load)
                 if self.web:
@@ -229,8 +230,8 @@ class BaseWorker:
     _notices: list[str] | None = None
 
     @cached_property
-    def _preparing(self) -> asyncio.Lock:
-        return asyncio.Lock()
+    def _preparing(self) -> Callable[[], asyncio.Lock]:
+        return per_process(asyncio.Lock)
 
     @cached_property
     def _own_graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -238,7 +239,7 @@ class BaseWorker:
 
     async def _execute_in_thread(self, state: MessageState) -> MessageState:
         context, run = contextvars.copy_context(), asyncio.get_running_loop().run_in_executor
-        result = await run(_sync_workers, context.run, self.execute, state)
+        result = await run(_sync_workers(), context.run, self.execute, state)
         return await result if asyncio.iscoroutine(result) else result
 
     async def _invoke(self, graph: Any, state: MessageState, turn: Turn) -> MessageState:
@@ -257,6 +258,7 @@ class BaseWorker:
         await self.ready()
         if outer := running_turn():  # called by a worker: its turn goes on
             turn = replace(outer, emit=emit, sent=[], workers={**outer.workers, self.name: self})
+            turn.user, turn.today = user or outer.user, as_date(today or outer.today)
             if "plan" in given and outer.worker == self.name:
                 state["plan"] = given["plan"]
         else:

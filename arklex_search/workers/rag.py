@@ -130,6 +130,7 @@ class RAGWorker(BaseWorker):
             for notice in set(self._unread) - known:
                 logger.warning("%s", notice)
 
-        if not self._refresh or self._refresh.done():
-            self._refresh = asyncio.create_task(refresh())
-        return self._refresh
+        task = self._refresh
+        if not task or task.done() or task.get_loop() is not asyncio.get_running_loop():  # a fork
+            task = self._refresh = asyncio.create_task(refresh())
+        return task

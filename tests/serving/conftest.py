@@ -1,33 +1,13 @@
 import asyncio
-import os
-import secrets
 import socket
 import ssl
 from contextlib import ExitStack
 
 import httpx
 import pytest
-import sqlalchemy as sa
 
 from arklex_search import loop
 from tests.serving.bots import eventually
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, tmp_path):
-    """The address of an empty store of each kind."""
-    if request.param == "sqlite":
-        yield f"sqlite:///{tmp_path / 'store.db'}"
-        return
-    if not (given := os.environ.get("TEST_POSTGRES_URL")):
-        pytest.skip("set TEST_POSTGRES_URL to test on PostgreSQL")
-    url, schema = sa.make_url(given), f"test_{secrets.token_hex(6)}"
-    engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
-    with engine.begin() as db:
-        db.execute(sa.schema.CreateSchema(schema))
-    yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(False)
-    with engine.begin() as db:
-        db.execute(sa.schema.DropSchema(schema, cascade=True))
 
 
 @pytest.fixture

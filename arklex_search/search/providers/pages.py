@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 from arklex_search import files
 from arklex_search.config.options import ExistingPath, Options
 from arklex_search.errors import UsageError
+from arklex_search.forking import per_process
 from arklex_search.search.domains import host_of, within
 from arklex_search.search.providers.base import Provider, ProviderOptions, Query
 from arklex_search.search.providers.registry import register_provider
@@ -99,7 +100,7 @@ class Pages(Provider):
 
     def __init__(self, options: ProviderOptions | None = None, /, **settings: Any) -> None:
         super().__init__(options, **settings)
-        self._reloading = asyncio.Lock()
+        self._reloading = per_process(asyncio.Lock)
         self._load()
 
     def _load(self) -> None:
@@ -108,7 +109,7 @@ class Pages(Provider):
         self.notice = f"Searched the {kind} pages in {self.options.path.name}, not the web."
 
     async def search(self, request: Query) -> list[Source]:
-        async with self._reloading:
+        async with self._reloading():
             if _version(self.options.path) != self._index.version:
                 await asyncio.to_thread(self._load)
         if self._index.size < _TERMS_ON_THE_LOOP:

@@ -1,0 +1,36 @@
+"""What a forked child must not share with its parent: connections, threads and locks."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def per_process(make: Callable[[], T]) -> Callable[[], T]:
+    """A function that gives one result of `make` to each process.
+
+    The parent's stays referenced in the child, so that no finaliser acts on what it holds.
+    """
+    made: dict[int, T] = {}
+    return lambda: made[pid] if (pid := os.getpid()) in made else made.setdefault(pid, make())
+
+
+def around_fork(**hooks: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork
+        os.register_at_fork(**hooks)
+
+
+def disconnect(loop: asyncio.AbstractEventLoop) -> None:
+    """Make a loop's connections look closed by their servers, in this process only.
+
+    Every pool then opens new ones, also in clients that a builder made and we cannot reach.
+    """
+    dead, peer = socket.socketpair()
+    peer.close()
+    with dead:
+        for transport in list(getattr(loop, "_transports", {}).values()):
+            if (connection := transport.get_extra_info("socket")) and connection.fileno() >= 0:
+                os.dup2(dead.fileno(), connection.fileno(), inheritable=False)
