@@ -15,7 +15,14 @@ from arklex_search.orchestrator import Orchestrator
 from arklex_search.state import Answer, Source
 from arklex_search.turn import Turn
 from arklex_search.workers.base import Progress
-from arklex_search.workers.inputs import Day, History, as_date, opening_state, users_language
+from arklex_search.workers.inputs import (
+    Day,
+    History,
+    as_date,
+    is_repeated,
+    opening_state,
+    users_language,
+)
 from arklex_search.workers.team import build_team
 
 if TYPE_CHECKING:
@@ -37,8 +44,7 @@ class Bot:
     ) -> None:
         if not isinstance(config, BotConfig):
             config = parse_config({"workers": "SearchWorker"} if config is None else config)
-        files.load_env(*([config.path.parent] if config.path else []), Path.cwd())
-        self.config = config
+        self.config, _ = config, config.environment  # read before any builder's file is run
         self.models = Models.from_config(config, llm)
         self.workers = build_team(config, self.models)
         self.orchestrator = Orchestrator(self.workers)
@@ -50,7 +56,6 @@ class Bot:
     def from_file(cls, path: str | PathLike[str], *, llm: "BaseChatModel | None" = None) -> Self:
         """The bot that a YAML or JSON config describes. `llm` replaces the config's model."""
         path = Path(path)
-        files.load_env(path.parent, Path.cwd())
         return cls(parse_config(files.read_data(path), path), llm=llm)
 
     def ask(
@@ -144,6 +149,7 @@ class Bot:
         state, day = opening_state(message, history, self.config.limits), as_date(today)
         await self._prepare(None)
         turn = Turn(self.config, self.models, self.workers, emit, user, day, users_language(state))
+        turn.repeated = is_repeated(state)
         turn.web = self.webs[0] if self.webs else None
         return await self.orchestrator.answer(state, turn)
 

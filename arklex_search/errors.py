@@ -2,13 +2,34 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable
 from difflib import get_close_matches
+from email.utils import mktime_tz, parsedate_tz
 from importlib.util import find_spec
 from typing import Literal
 
 ErrorKind = Literal["refused_key", "quota", "rate_limit", "timeout", "outage", "bad_request", "bug"]
 
+HAPPENED: dict[ErrorKind, str] = {
+    "refused_key": "refused its key",
+    "quota": "has used up its quota",
+    "rate_limit": "is rate limited",
+    "timeout": "did not answer in time",
+    "outage": "is unavailable",
+    "bad_request": "rejected the request",
+    "bug": "failed",
+}
+_BY_STATUS: dict[int, ErrorKind] = {
+    401: "refused_key",
+    402: "quota",
+    403: "refused_key",
+    408: "timeout",
+    429: "rate_limit",
+    432: "quota",
+    433: "quota",
+}
+_secrets: set[str] = set()
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SECRET_IN_TEXT = re.compile(
     r"(?<=key=)[^&\s'\"]+|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]{1,200}(?=@)"
@@ -53,11 +74,32 @@ class UnknownKeyError(ValueError):
         self.key = key
 
 
+def kind_of_status(status: int) -> ErrorKind:
+    return _BY_STATUS.get(status, "bad_request" if 300 <= status < 500 else "outage")
+
+
+def seconds_to_wait(retry_after: str) -> float | None:
+    """What a `Retry-After` header asks for, up to an hour."""
+    try:
+        moment = parsedate_tz(retry_after)
+        seconds = mktime_tz(moment) - time.time() if moment else float(retry_after)
+    except (ValueError, OverflowError):
+        return None
+    return min(seconds, 3600) if seconds > 0 else None
+
+
+def keep_secret(name: str, value: str) -> None:
+    """Have `without_secrets` blank out the value, if the name is one for a secret."""
+    if len(value) >= 8 and _SECRET_VARIABLE.search(name):
+        _secrets.add(value)
+
+
 def without_secrets(text: str) -> str:
-    """Blank out the environment's keys and anything shaped like one: services echo them."""
+    """Blank out known keys and anything shaped like one: services echo them."""
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_VARIABLE.search(name):
-            text = text.replace(value, "***")
+        keep_secret(name, value)
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
     return _SECRET_IN_TEXT.sub("***", text)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -23,14 +23,13 @@ def around_fork(**hooks: Callable[[], object]) -> None:
         os.register_at_fork(**hooks)
 
 
-def disconnect(loop: asyncio.AbstractEventLoop) -> None:
-    """Make a loop's connections look closed by their servers, in this process only.
+def disconnect(loops: Iterable[asyncio.AbstractEventLoop]) -> None:
+    """Make the loops' connections look closed by their servers, in this process only.
 
     Every pool then opens new ones, also in clients that a builder made and we cannot reach.
     """
-    dead, peer = socket.socketpair()
-    peer.close()
-    with dead:
+    for loop in loops:
         for transport in list(getattr(loop, "_transports", {}).values()):
             if (connection := transport.get_extra_info("socket")) and connection.fileno() >= 0:
-                os.dup2(dead.fileno(), connection.fileno(), inheritable=False)
+                with socket.socket(connection.family) as unconnected:
+                    os.dup2(unconnected.fileno(), connection.fileno(), inheritable=False)

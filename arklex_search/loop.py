@@ -30,7 +30,7 @@ def core_loop() -> asyncio.AbstractEventLoop:
         return loop
 
 
-around_fork(after_in_child=lambda: [disconnect(loop) for loop in _loops.values()])
+around_fork(after_in_child=lambda: disconnect(_loops.values()))
 
 
 def _on_core_loop() -> bool:

@@ -57,6 +57,8 @@ class Turn:
     """The end user, as the builder's code vouches for them. No message or model can set it."""
     today: date = field(default_factory=date.today)
     language: str | None = None
+    repeated: bool = False
+    """The user has sent this message before, as Retry does, and wants no cached result."""
 
     worker: str = ""
     web: Searcher | None = None

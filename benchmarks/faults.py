@@ -21,6 +21,8 @@ def faulty(respond, name, seed, retry_after):
 
     def maybe(request):
         text = request.params.get("q") or request.body.decode()
+        if not text:  # the caller left in mid-request
+            return Reply({}, 400)
         item = text.split("battery of model Z")[-1].split()[0]
         attempts[item] += 1
         rng = random.Random(f"{seed} {name} {item} {attempts[item]}")

@@ -128,8 +128,7 @@ def test_a_config_pasted_from_a_web_page(tmp_path):
 )
 def test_a_key_is_read_however_it_was_typed(lines, tmp_path):
     (tmp_path / ".env").write_text(lines)
-    files.load_env(tmp_path)
-    assert os.environ["X_API_KEY"] == "a$b"
+    assert files.Environment(tmp_path).get("X_API_KEY") == os.environ["X_API_KEY"] == "a$b"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_a_key_is_read_however_it_was_typed(lines, tmp_path):
 def test_a_key_that_would_be_misread_is_refused_and_not_shown(line, tmp_path):
     (tmp_path / ".env").write_text(f"Y_API_KEY=first\n\n{line}\n")
     with pytest.raises(UsageError, match=r"\.env, line 3: (?!.*hush)"):
-        files.load_env(tmp_path)
+        files.Environment(tmp_path)
 
 
 def test_a_pages_file_that_is_one_list_says_so(tmp_path):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from arklex_search import Bot, ServiceError, UsageError
-from arklex_search.resting import Rest
+from arklex_search.failover import CircuitBreaker
 from arklex_search.testing import ScriptedProvider
 from tests.bots import CITED, FACT, QUESTION, openai_at, said, source
 from tests.loopback import Reply, openai_reply
@@ -88,7 +88,7 @@ def test_each_vendors_client_streams_text_and_reports_usage(vendor, serve, monke
     server = serve(slowly(respond))
     *events, last = bot_with({"name": f"{vendor}:m", "base_url": server.url}).stream(QUESTION)
     answer, (request,) = last.answer, server.requests
-    assert (answer.text, answer.warnings) == (CITED, [])
+    assert (answer.status, answer.text, answer.warnings) == ("answered", CITED, [])
     assert sum(event.type == "text" for event in events) > 1
     read = len(json.dumps(request.json["messages"])) // 4 if vendor == "openai" else 50
     assert answer.usage.prompt_tokens == read
@@ -149,15 +149,15 @@ def test_the_next_model_answers_and_the_failed_one_rests(failure, warning, serve
     assert len(first.requests) == 1
 
 
-def test_a_slow_model_is_not_kept_resting_by_the_short_tries_it_gets(monkeypatch):
+def test_a_slow_model_is_not_kept_suspect_by_the_short_tries_it_gets(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("arklex_search.resting.time", SimpleNamespace(monotonic=lambda: now[0]))
-    rest = Rest()
+    monkeypatch.setattr("arklex_search.failover.time", SimpleNamespace(monotonic=lambda: now[0]))
+    breaker = CircuitBreaker()
     for now[0] in (0, 10):
-        rest.begin(ServiceError("timeout", "model", "too slow"))
-    assert rest.cause
+        breaker.trip(ServiceError("timeout", "model", "too slow"))
+    assert breaker.cause
     now[0] = 16
-    assert rest.cause is None
+    assert breaker.cause is None
 
 
 def test_an_outage_ends_in_quotes_with_a_notice(serve):
@@ -234,7 +234,7 @@ def test_model_clients_honour_proxy_variables(serve, monkeypatch):
         assert len(proxy.requests) > before, vendor
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert direct.requests == []
-    assert bot_with(openai_at(direct)).ask(QUESTION).text == CITED
+    assert bot_with(openai_at(direct)).ask(QUESTION).status == "answered"
     assert len(direct.requests) == 1
 
 
@@ -244,7 +244,8 @@ def test_model_clients_honour_a_ca_bundle(vendor, serve, monkeypatch, tmp_path):
     server = serve(VENDORS[vendor][1])
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(server.use_tls(tmp_path, "IP:127.0.0.1")))
-    assert bot_with({"name": f"{vendor}:m", "base_url": server.url}).ask(QUESTION).text == CITED
+    answer = bot_with({"name": f"{vendor}:m", "base_url": server.url}).ask(QUESTION)
+    assert (answer.status, answer.text) == ("answered", CITED)
 
 
 def test_the_openai_stream_reads_the_same_however_its_bytes_arrive(serve):
@@ -258,4 +259,5 @@ def test_the_openai_stream_reads_the_same_however_its_bytes_arrive(serve):
         return reply
 
     bot = bot_with(openai_at(serve(respond)))
-    assert {bot.ask(QUESTION).text for _ in range(20)} == {text}
+    answers = [bot.ask(QUESTION) for _ in range(20)]
+    assert {(answer.status, answer.text) for answer in answers} == {("answered", text)}

@@ -1,7 +1,6 @@
 """A drop-in worker that answers from the live rows of a SQLite or PostgreSQL database."""
 
 import asyncio
-import os
 import re
 import sqlite3
 import time
@@ -40,7 +39,7 @@ class DatabaseWorker(arklex.BaseWorker):
             raise UsageError(f"{self.name}: the query may use only :user and :terms")
         if "terms" in self._parameters:
             self._query = self._query.bindparams(sql.bindparam("terms", expanding=True))
-        url = self.options.url or os.environ.get(self.options.url_env, "")
+        url = self.options.url or config.environment.get(self.options.url_env)
         self._engine = _engine(url, config.path.parent if config.path else Path(), self.options)
         return []
 
@@ -94,7 +93,9 @@ def _engine(url: str, folder: Path, options: DatabaseOptions) -> sql.Engine:
         address, seconds = f"postgresql://{match[1]}", int(options.timeout) + 1
         return sql.create_engine(
             "postgresql+psycopg://",
-            creator=lambda: psycopg.connect(address, connect_timeout=seconds),
+            creator=lambda: psycopg.connect(
+                address, connect_timeout=seconds, prepare_threshold=None
+            ),
             poolclass=sql.NullPool,
         ).execution_options(postgresql_readonly=True)
     if not url.startswith("sqlite:///"):

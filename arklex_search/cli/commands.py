@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import shlex
 import sys
 from argparse import Namespace
@@ -116,7 +115,8 @@ def run(arguments: Namespace) -> int:
 
 def check(arguments: Namespace) -> int:
     bot = _ready_bot(arguments.config)
-    if (os.environ.get("ARKLEX_SEARCH_STORE") or bot.config.store or "").startswith("postgres"):
+    store = bot.config.environment.get("ARKLEX_SEARCH_STORE") or bot.config.store
+    if (store or "").startswith("postgres"):
         require_extra("postgres", "psycopg", "A PostgreSQL store")
     if problems := [problem for web in bot.webs for problem in web.problems()]:
         raise UsageError("\n".join(problems))

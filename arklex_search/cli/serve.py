@@ -9,6 +9,7 @@ import sys
 from arklex_search import loop
 from arklex_search.bot import Bot
 from arklex_search.errors import UsageError, require_extra
+from arklex_search.text.urls import is_loopback
 
 
 def serve(bot: Bot, host: str, port: int) -> int:
@@ -37,7 +38,6 @@ def serve(bot: Bot, host: str, port: int) -> int:
         print(f"Serving on http://{shown}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
         log_to_stderr()
         gc.freeze()  # or each full collection would stall every stream to scan the libraries
-        gc.freeze()  # or each full collection walks every imported module while turns wait
         loop.run(server.serve([listener]))  # beside the turns, so that no event changes thread
     return 0
 
@@ -51,11 +51,11 @@ def mcp(bot: Bot) -> int:
 
 
 def _check_exposure(bot: Bot, host: str) -> None:
-    from arklex_search.server.callers import API_KEYS, Callers, is_loopback
+    from arklex_search.server.callers import API_KEYS, Callers
 
     if is_loopback(host):
         return
-    if not Callers(bot.config.server).keys:
+    if not Callers(bot.config).keys:
         raise UsageError(
             f"serving on {host} needs API keys: set {API_KEYS}, for example to the output of "
             "`openssl rand -hex 24`"

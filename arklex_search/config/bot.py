@@ -1,6 +1,7 @@
 """A bot config: persona, models, workers and limits."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -139,6 +140,11 @@ class BotConfig(Options):
     def path(self) -> Path | None:
         """The file that this config came from."""
         return self._path
+
+    @cached_property
+    def environment(self) -> files.Environment:
+        """This bot's variables, with those of its `.env` files."""
+        return files.Environment(*([self.path.parent] if self.path else []), Path.cwd())
 
     @property
     def notices(self) -> list[str]:

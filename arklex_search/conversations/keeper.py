@@ -1,7 +1,6 @@
 """A bot with a memory: each turn reads the history, runs within the caps and is stored."""
 
 import asyncio
-import os
 import re
 import secrets
 from collections.abc import (
@@ -63,7 +62,7 @@ class Conversations:
         from arklex_search.conversations.store import Store
 
         self.bot, config = bot, bot.config
-        given = url or os.environ.get("ARKLEX_SEARCH_STORE")
+        given = url or config.environment.get("ARKLEX_SEARCH_STORE")
         location = given or config.store
         engine = open_database(
             str(location or files.user_folder("data") / "conversations.db"),

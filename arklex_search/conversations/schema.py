@@ -48,11 +48,15 @@ spending = sa.Table(
 )
 
 _engines = WeakSet[sa.Engine]()
+
+
+def _drop_connections(close: bool) -> None:
+    for engine in list(_engines):
+        engine.dispose(close)
+
+
 # SQLite takes a connection that is open across a fork for one that still holds its locks.
-around_fork(
-    before=lambda: [engine.dispose() for engine in _engines],
-    after_in_child=lambda: [engine.dispose(close=False) for engine in _engines],
-)
+around_fork(before=lambda: _drop_connections(True), after_in_child=lambda: _drop_connections(False))
 
 
 def open_database(location: str, folder: Path) -> sa.Engine:

@@ -7,7 +7,7 @@ from arklex_search.config.bot import BotConfig, ModelConfig
 from arklex_search.errors import UsageError
 from arklex_search.files import Place, locate
 from arklex_search.models.model import Model
-from arklex_search.models.vendors import EXTRACTIVE, client_factory, default_model
+from arklex_search.models.vendors import EXTRACTIVE, configured_model, default_model
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -28,7 +28,7 @@ class Models:
             return _configured(model, config, place) if model else []
 
         if llm is None:
-            chain = named(config.model or default_model(), "model")
+            chain = named(config.model or default_model(config.environment), "model")
         else:
             name = getattr(llm, "model_name", None) or getattr(llm, "model", None)
             chain = [Model(name if isinstance(name, str) else type(llm).__name__, lambda: llm)]
@@ -42,8 +42,8 @@ class Models:
 
     @property
     def planner(self) -> Model | None:
-        """The model to plan with. Planning can do without one, so it leaves a resting one be."""
-        return next((model for model in self.cheap + self.chain if not model.rest.cause), None)
+        """The model to plan with. Planning can do without, so it skips one that just failed."""
+        return next((model for model in self.cheap + self.chain if not model.breaker.cause), None)
 
     def load(self) -> None:
         """Import and build every client, which is too slow to do on the event loop."""
@@ -59,7 +59,6 @@ def _configured(model: ModelConfig, config: BotConfig, place: Place) -> list[Mod
     if model.name.lower() == EXTRACTIVE:
         return []
     try:
-        build, key_variable = client_factory(model)
+        return [configured_model(model, config.environment)]
     except UsageError as error:
         raise UsageError(f"{locate(config.path, place)}: {error}") from None
-    return [Model(model.name, build, model.timeout, key_variable, owned=True)]

@@ -2,17 +2,18 @@
 
 import asyncio
 import math
+import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from arklex_search.errors import ModelError
-from arklex_search.models.failures import as_model_error
-from arklex_search.resting import Rest
+from arklex_search.errors import HAPPENED, ErrorKind, ModelError, seconds_to_wait, without_secrets
+from arklex_search.failover import CircuitBreaker
+from arklex_search.models.failures import kind_of, retry_after_of, words_of
 from arklex_search.state import Usage
-from arklex_search.text.plain import printable
+from arklex_search.text.plain import one_line, printable
 from arklex_search.text.thinking import END_OF_THINKING, ThinkingFilter
 from arklex_search.text.tokens import count_tokens
 
@@ -25,8 +26,22 @@ Prompt = Sequence[tuple[str, str]]
 
 # A host graph must not stream the model's raw text: it leaves only as our checked events.
 _NO_STREAM: "RunnableConfig" = {"tags": ["nostream"]}
-_STOP_FIELDS = ("finish_reason", "stop_reason", "done_reason")
-_STOPPED_SHORT = {"length", "max_tokens", "content_filter", "safety", "refusal"}
+_ENDING_FIELDS = ("finish_reason", "stop_reason", "done_reason", "finishReason", "stopReason")
+_GOOD_ENDINGS = {"stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed"}
+_NO_TOOLS = re.compile(
+    r"(?:not|that) support (?:tool|function)|--enable-auto-tool-choice|supplied: tools"
+    r"|(?:tool|function) calling is not (?:supported|enabled)",
+    re.IGNORECASE,
+)
+# What a model takes cannot be told from a name that its host chose, but its refusal says.
+_NO_TEMPERATURE = re.compile(r"(?:Unsupported (?:value|parameter): )?['`]temperature['`]")
+_WANTS_RESPONSES = re.compile(r"Function tools .* /v1/responses")
+# Unless told not to, the Responses API keeps users' messages.
+_RESPONSES = {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"]}
+
+
+class NoToolsError(ModelError):
+    """The model cannot call tools at all."""
 
 
 @dataclass(eq=False)
@@ -34,10 +49,11 @@ class Model:
     name: str
     build: Callable[[], "BaseChatModel"]
     timeout: float = 30
-    key_variable: str | None = None
+    key_hint: str = "check the key that it was given"
     owned: bool = False
-    rest: Rest = field(default_factory=Rest)
+    breaker: CircuitBreaker = field(default_factory=CircuitBreaker)
     _starts_thinking: bool = False
+    _tool_caller: "BaseChatModel | None" = None
 
     @cached_property
     def llm(self) -> "BaseChatModel":
@@ -51,40 +67,32 @@ class Model:
         max_tokens: int | None = None,
         total_seconds: float = math.inf,
     ) -> AsyncGenerator[str, None]:
-        """The reply's text, which must begin within `seconds` and end within `total_seconds`."""
+        """The reply's text. Until it begins, the model may be silent for `seconds` at a time."""
         clock = asyncio.get_running_loop().time
-        start, thinking, written = clock(), ThinkingFilter(self._starts_thinking), 0
-        due = start + min(seconds, self.timeout, total_seconds)
-        reported = Usage()
+        end, thinking, written = clock() + total_seconds, ThinkingFilter(self._starts_thinking), 0
+        reported, fault, heard = Usage(), None, False
         usage.model_calls += 1
-        paced = max_tokens is None and hasattr(self.llm, "takes_paced")
-        options: dict[str, Any] = {"paced": True} if paced else {}
-        replying = self.llm.astream(list(prompt), _NO_STREAM, **options)
-        chunks = cast("AsyncGenerator[AIMessage]", replying)
         try:
-            async with aclosing(chunks):
-                stopped_short = False
+            async with aclosing(self._chunks(prompt, paced=max_tokens is None)) as chunks:
                 while written <= 4 * (max_tokens or math.inf):
-                    async with asyncio.timeout_at(due):
+                    silence = self.timeout if written else min(seconds, self.timeout)
+                    async with asyncio.timeout_at(due := min(clock() + silence, end)):
                         chunk = await anext(chunks, None)
                     if chunk is None:
                         break
                     _add_usage(reported, chunk)
-                    stopped_short |= _stopped_short(chunk)
+                    fault, heard = fault or self._bad_ending(chunk), True
                     if text := thinking.feed(printable(chunk.text)):
                         self._starts_thinking |= END_OF_THINKING in text
                         written += len(text)
                         yield text
-                    if written:
-                        due = min(clock() + self.timeout, start + total_seconds)
             if chunk is None and thinking.held_in_vain:  # an answer had only quoted the tag
                 self._starts_thinking = False
             if text := thinking.close():
                 yield text
-            if stopped_short:
-                raise ModelError("bad_request", self.name, f"{self.name} stopped before the end")
-            self.rest.end()
         except Exception as error:
+            if isinstance(error, TimeoutError) and heard and due == end:
+                raise self.error("timeout") from None  # this reply was long; the model is well
             raise self._failed(error) from None
         finally:
             # Usage comes last, so a stream that was cut or closed early has to be estimated.
@@ -93,46 +101,94 @@ class Model:
                 read = sum(count_tokens(content) for _, content in prompt)
             usage.prompt_tokens += read
             usage.completion_tokens += reported.completion_tokens or math.ceil(written / 4)
+        if fault:
+            raise fault
+        self.breaker.reset()
 
     async def choose_tools(
         self, messages: Sequence["BaseMessage"], tools: Sequence[Any], usage: Usage, seconds: float
     ) -> "AIMessage":
         """One whole reply from the model bound to `tools`."""
         usage.model_calls += 1
+        llm = self._tool_caller or self.llm
         try:
             async with asyncio.timeout(min(seconds, self.timeout)):
-                reply = await self.llm.bind_tools(tools).ainvoke(messages, _NO_STREAM)
+                reply = await llm.bind_tools(tools).ainvoke(messages, _NO_STREAM)
         except Exception as error:
-            failure = self._failed(error)
-            rejected = failure.kind == "bad_request" and "tool" in str(failure).lower()
-            if rejected or isinstance(error, NotImplementedError):
+            on_completions = not getattr(llm, "use_responses_api", True)
+            if on_completions and _WANTS_RESPONSES.match(words_of(error)):
+                self._tool_caller = llm.model_copy(update=_RESPONSES)
+                return await self.choose_tools(messages, tools, usage, seconds)
+            if self._drop_temperature(llm, error):
+                return await self.choose_tools(messages, tools, usage, seconds)
+            if isinstance(error, NotImplementedError) or _NO_TOOLS.search(words_of(error)):
                 message = f"{self.name} does not support tool calling, which AgentWorker needs"
-                failure = ModelError("bad_request", self.name, message)
-                self.rest.end()
-            raise failure from None
-        self.rest.end()
+                raise NoToolsError("bad_request", self.name, message + _said(error)) from None
+            raise self._failed(error) from None
+        self.breaker.reset()
         _add_usage(usage, reply)
         return reply
 
     async def close(self) -> None:
         """Close the connections of a client that we built, where it lets us."""
+        self._tool_caller = None
         if self.owned and (close := getattr(vars(self).pop("llm", None), "aclose", None)):
             await close()
 
+    def error(self, kind: ErrorKind, detail: str = "", wait: float | None = None) -> ModelError:
+        hint = f"; {self.key_hint}" * (kind == "refused_key")
+        return ModelError(kind, self.name, f"{self.name} {HAPPENED[kind]}{detail}{hint}", wait)
+
+    async def _chunks(self, prompt: Prompt, paced: bool) -> AsyncGenerator["AIMessage"]:
+        while True:
+            llm, began = self.llm, False
+            options: dict[str, Any] = (
+                {"paced": True} if paced and hasattr(llm, "takes_paced") else {}
+            )
+            replying = cast(
+                "AsyncGenerator[AIMessage]", llm.astream(list(prompt), _NO_STREAM, **options)
+            )
+            try:
+                async with aclosing(replying):
+                    async for chunk in replying:
+                        began = True
+                        yield chunk
+                return
+            except Exception as error:
+                if began or not self._drop_temperature(llm, error):
+                    raise
+
+    def _drop_temperature(self, used: "BaseChatModel", error: Exception) -> bool:
+        """Whether the vendor refused one that `used` sent. Later calls then send none."""
+        if getattr(used, "temperature", None) is None or not _NO_TEMPERATURE.match(words_of(error)):
+            return False
+        self.llm, self._tool_caller = self.llm.model_copy(update={"temperature": None}), None
+        return True
+
+    def _bad_ending(self, chunk: "AIMessage") -> ModelError | None:
+        details = chunk.response_metadata
+        ending = next((str(details[key]) for key in _ENDING_FIELDS if details.get(key)), "stop")
+        if details.get("normalized_finish_reason") == "refusal":
+            ending = f"{details.get('refusal') or ending}: a refusal"
+        if ending.lower() in _GOOD_ENDINGS:
+            return None
+        kind: ErrorKind = "outage" if ending.lower() == "error" else "bad_request"
+        return ModelError(kind, self.name, f"{self.name} stopped before the end{_said(ending)}")
+
     def _failed(self, error: Exception) -> ModelError:
-        failure = as_model_error(error, self.name, self.key_variable)
-        self.rest.begin(failure)
+        kind = kind_of(error)
+        wait = seconds_to_wait(retry_after_of(error)) if kind in ("rate_limit", "outage") else None
+        failure = self.error(kind, "" if kind == "timeout" else _said(error), wait)
+        self.breaker.trip(failure)
         return failure
+
+
+def _said(words: Exception | str) -> str:
+    text = words if isinstance(words, str) else words_of(words)
+    return f" ({one_line(without_secrets(text))[:300]})"
 
 
 def _add_usage(usage: Usage, message: "AIMessage") -> None:
     if counted := message.usage_metadata:
         usage.prompt_tokens += counted["input_tokens"]
         usage.completion_tokens += counted["output_tokens"]
-
-
-def _stopped_short(chunk: "AIMessage") -> bool:
-    details = chunk.response_metadata
-    return any(
-        str(details[key]).lower() in _STOPPED_SHORT for key in _STOP_FIELDS if key in details
-    )

@@ -6,7 +6,7 @@ This one makes the same request, and builds one chunk from all the tokens that h
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing
 from typing import Any, ClassVar
 
@@ -14,6 +14,8 @@ from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI as StockChatOpenAI
+
+from arklex_search.models.failures import StreamError
 
 # Once an answer is under way it is read in pauses, which lengthen as more streams share the CPU.
 _EAGER_READS = 8
@@ -48,39 +50,48 @@ class ChatOpenAI(StockChatOpenAI):
             request as response,
             aclosing(_arrivals(response.iter_bytes(), paced)) as arrivals,
         ):
-            unfinished = b""
+            unfinished, whole, refusal, streamed = b"", b"", list[str](), False
             async for data in arrivals:
                 *lines, unfinished = (unfinished + data).split(b"\n")
-                events = [line[5:] for line in lines if line.startswith(b"data:")]
-                chunk, error = _read(events)
-                yield chunk
-                if error:
-                    raise error
+                if events := [line[5:] for line in lines if line.startswith(b"data:")]:
+                    streamed = True
+                    for chunk in _read(events, refusal):
+                        yield chunk
+                elif not streamed:
+                    whole += data
+            if not streamed and whole.lstrip().startswith(b"{"):
+                # some servers ignore `stream`, or send an error under 200
+                for chunk in _read([whole], refusal):
+                    yield chunk
 
 
-def _read(events: list[bytes]) -> tuple[ChatGenerationChunk, Exception | None]:
-    """The events as one chunk, up to any that is broken or reports an error."""
+def _read(events: list[bytes], refusal: list[str]) -> Iterator[ChatGenerationChunk]:
+    """The events as one chunk. One that is broken or reports an error is raised after it."""
     texts, details, usage, failure = [], {}, None, None
     try:
         for event in (json.loads(data) for data in events if data.strip() not in (b"", b"[DONE]")):
-            if error := event.get("error"):
-                raise ValueError(error)
-            for choice in (event.get("choices") or [])[:1]:
-                texts.append(_text((choice.get("delta") or {}).get("content")))
-                if reason := choice.get("finish_reason"):
-                    details["finish_reason"] = reason
+            choice = (event.get("choices") or [{}])[0]
+            if error := event.get("error") or choice.get("error"):
+                raise StreamError(error)
+            delta = choice.get("delta") or choice.get("message") or {}
+            texts.append(_text(delta.get("content")))
+            refusal += [delta["refusal"]] if delta.get("refusal") else []
+            if reason := choice.get("finish_reason"):
+                details["finish_reason"] = reason
+                if refusal:
+                    details |= {"normalized_finish_reason": "refusal", "refusal": "".join(refusal)}
             if counted := event.get("usage"):
-                read, written = (
-                    counted.get("prompt_tokens") or 0,
-                    counted.get("completion_tokens") or 0,
-                )
+                read = counted.get("prompt_tokens") or 0
+                written = counted.get("completion_tokens") or 0
                 usage = UsageMetadata(
                     input_tokens=read, output_tokens=written, total_tokens=read + written
                 )
-    except ValueError as error:
+    except (ValueError, StreamError) as error:
         failure = error
     message = AIMessageChunk(content="".join(texts), usage_metadata=usage)
-    return ChatGenerationChunk(message=message, generation_info=details or None), failure
+    yield ChatGenerationChunk(message=message, generation_info=details or None)
+    if failure:
+        raise failure
 
 
 def _text(content: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cachetools import TLRUCache
 
+from arklex_search.failover import cancel
 from arklex_search.forking import per_process
 from arklex_search.state import Source
 
@@ -19,6 +20,7 @@ class Found:
     """What a search came to, and for how many seconds that may be reused."""
 
     sources: list[Source]
+    notice: str | None = None
     warnings: list[str] = field(default_factory=list)
     seconds: float = 0
 
@@ -59,11 +61,5 @@ class Cache:
     async def _fill(self, key: Hashable, find: Callable[[], Coroutine[Any, Any, Found]]) -> Found:
         found = await find()
         if found.seconds and 0 < found.size() <= _MAX_CHARACTERS:
-            self._kept[key] = Found(found.sources, seconds=found.seconds)
+            self._kept[key] = Found(found.sources, found.notice, seconds=found.seconds)
         return found
-
-
-async def cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    """Stop the tasks that still run, and wait until they have let go of their connections."""
-    if running := [task for task in tasks if task.cancel()]:
-        await asyncio.gather(*running, return_exceptions=True)

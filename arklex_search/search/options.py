@@ -42,5 +42,5 @@ class SearchOptions(Options):
     """Results for each search."""
     read_pages: bool = True
     """Fetch the links that users give, and results whose snippets are too thin."""
-    cache_seconds: NonNegativeFloat = 3600
-    """How long results are reused. For questions about now, two minutes at most."""
+    cache_seconds: NonNegativeFloat = 120
+    """How long results are reused."""

@@ -1,22 +1,22 @@
 """The web as a worker sees it: private, cached, and failing over from provider to provider."""
 
 import asyncio
-import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 
-from arklex_search.errors import ArklexError
+from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
+from arklex_search.failover import Failover, summary
+from arklex_search.files import Environment
 from arklex_search.forking import per_process
 from arklex_search.search.cache import Cache, Found
 from arklex_search.search.domains import Domains, host_of, links_in
-from arklex_search.search.failover import Failover, Service, summary
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.privacy import redact
-from arklex_search.search.providers.base import Query
+from arklex_search.search.providers.base import Provider, Query
 from arklex_search.search.reader import read_page
-from arklex_search.state import Source
-from arklex_search.text.dates import is_about_now
+from arklex_search.state import Source, Usage
+from arklex_search.text.language import language_of
 from arklex_search.text.plain import one_line, printable
 from arklex_search.text.queries import fit_query
 from arklex_search.text.terms import terms
@@ -25,7 +25,8 @@ from arklex_search.turn import Turn
 __all__ = ["Web", "links_in"]
 
 _SHARE_OF_TIME = 0.7  # the rest is for writing the answer
-_FRESH_SECONDS = 120
+_TRIES: dict[ErrorKind, int] = {"outage": 3, "timeout": 3, "rate_limit": 3}
+_HEDGE_SECONDS = 10
 _MAX_PAGES = 3
 _LINK_SECONDS = 10
 _SNIPPET_SECONDS = 5
@@ -34,14 +35,12 @@ _SNIPPET_SECONDS = 5
 class Web:
     """Searches and reads for one worker. Used on the core loop only."""
 
-    def __init__(
-        self, options: SearchOptions, private_patterns: Iterable[str | re.Pattern[str]] = ()
-    ) -> None:
+    def __init__(self, options: SearchOptions, environment: Environment) -> None:
         self.options = options
         self.providers = options.providers
-        self._private = [re.compile(pattern) for pattern in private_patterns]
+        for provider in self.providers:
+            provider.environment = environment
         self._domains = Domains(tuple(options.include_domains), tuple(options.exclude_domains))
-        self._services = [Service(provider) for provider in self.providers]
         self._cache = Cache()
         self._preparing = per_process(asyncio.Lock)
         self._prepared = False
@@ -68,7 +67,7 @@ class Web:
 
     async def search(self, query: str, turn: Turn) -> list[Source]:
         """The results, best first: none if nothing matches. `ServiceError` if no provider can."""
-        text = redact(query, [*self._private, *turn.config.private_patterns])
+        text = redact(query, turn.config.private_patterns)
         if not any(map(str.isalnum, text)):
             return []
         text = fit_query(text, min(provider.max_query_chars for provider in self.providers))
@@ -79,15 +78,15 @@ class Web:
             try:
                 async with asyncio.timeout(seconds):
                     found = await self._cache.get(
-                        (text, turn.today), lambda: self._find(text, turn, seconds)
+                        (text, turn.today), lambda: self._find(text, turn, seconds), turn.repeated
                     )
             except TimeoutError:
-                raise summary(
-                    s.refusal or s.rest.cause or s.provider.error("timeout") for s in self._services
-                ) from None
-        refusals = [f"{service.refusal}." for service in self._services if service.refusal]
-        for warning in [*refusals, *found.warnings]:
+                errors = (each.error(each.breaker.cause or "timeout") for each in self.providers)
+                raise summary([*self._refusals(), *errors]) from None
+        for warning in [*(f"{error}." for error in self._refusals()), *found.warnings]:
             turn.warn(warning)
+        if found.notice:
+            turn.warn(found.notice)
         return [s.model_copy(update={"passages": list(s.passages)}) for s in found.sources]
 
     async def read(self, urls: Sequence[str], turn: Turn) -> list[Source]:
@@ -114,20 +113,28 @@ class Web:
             time_range=options.time_range,
             country=options.country,
             depth=options.depth,
+            language=language_of(text) or turn.language,
         )
-        failover = Failover(self._services, seconds)
-        provider, results, warnings = await failover.search(query, turn.usage)
+        failover = Failover(self.providers, seconds, _TRIES)
+        provider, results = await failover.run(
+            lambda provider: _call(provider, query, turn.usage), min(_HEDGE_SECONDS, seconds / 4)
+        )
+        passed_over = (error for error in failover.errors(provider) if error.kind != "refused_key")
+        warnings = [f"{error}; used {provider.name} instead." for error in passed_over]
         sources = [_tidy(s) for s in results if self._domains.allow(s.url)][: options.max_results]
         if provider.on_web and options.read_pages and _too_thin(text, sources):
             seconds = min(_SNIPPET_SECONDS, (deadline - time.monotonic()) / 2)
             await asyncio.gather(*(self._fill_in(s, turn, seconds) for s in sources[:_MAX_PAGES]))
-        warnings += [provider.notice] if provider.notice else []
-        return Found(sources, warnings, self._lifetime(text) if provider.cacheable else 0)
+        lifetime = options.cache_seconds if provider.cacheable else 0
+        return Found(sources, provider.notice, warnings + failover.delays, lifetime)
 
-    def _lifetime(self, text: str) -> float:
-        options = self.options
-        about_now = options.topic != "general" or options.time_range == "day" or is_about_now(text)
-        return min(options.cache_seconds, _FRESH_SECONDS) if about_now else options.cache_seconds
+    def _refusals(self) -> list[ServiceError]:
+        """A refused key is reported on every turn, until it works."""
+        return [
+            ServiceError("refused_key", each.name, each.problem() or str(each.error("refused_key")))
+            for each in self.providers
+            if each.breaker.failure == "refused_key"
+        ]
 
     async def _fill_in(self, source: Source, turn: Turn, seconds: float) -> None:
         """Add the page's text to a result. If that fails, the snippet stands in."""
@@ -147,6 +154,28 @@ class Web:
             return ArklexError("read_pages is off")
         limit = turn.config.limits.page_bytes
         return await read_page(url, max_bytes=limit, seconds=seconds, allow=self._domains.allow)
+
+
+async def _call(provider: Provider, query: Query, usage: Usage) -> list[Source]:
+    try:
+        if problem := provider.problem():
+            raise ServiceError("refused_key", provider.name, problem)
+        usage.searches += 1
+        async with asyncio.timeout(provider.options.timeout):
+            sources = await provider.search(query)
+    except TimeoutError:
+        failure = provider.error("timeout")
+    except ServiceError as error:
+        failure = error
+    except UsageError as error:
+        failure = ServiceError("bad_request", provider.name, str(error))
+    except Exception as error:  # a builder's provider must not take the others down
+        failure = provider.error("bug", f"{type(error).__name__}: {error}")
+    else:
+        provider.breaker.reset()
+        return sources
+    provider.breaker.trip(failure)
+    raise failure
 
 
 def _tidy(source: Source) -> Source:

@@ -25,7 +25,7 @@ STATIC = Path(__file__).with_name("static")
 
 def create_app(bot: Bot) -> FastAPI:
     """Keys are read from the environment now. Closing the bot is left to the caller."""
-    callers, metrics = Callers(bot.config.server), Metrics()
+    callers, metrics = Callers(bot.config), Metrics()
     conversations = Conversations(bot)
 
     @asynccontextmanager

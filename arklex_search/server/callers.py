@@ -1,19 +1,18 @@
 """Who is calling, whom they may speak for, and how often."""
 
-import os
 import re
 import time
 from dataclasses import dataclass
 from hashlib import sha256
-from ipaddress import ip_address
 
 from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from arklex_search.config.serving import ServerConfig
+from arklex_search.config.bot import BotConfig
 from arklex_search.conversations import OverLimit, Owner
 from arklex_search.errors import UsageError
+from arklex_search.text.urls import is_loopback
 
 API_KEYS, SITE_KEYS = "ARKLEX_SEARCH_API_KEYS", "ARKLEX_SEARCH_SITE_KEYS"
 MIN_KEY_CHARS = 16
@@ -37,9 +36,9 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, config: ServerConfig) -> None:
-        self._config = config
-        self.keys = _read_keys(API_KEYS, trusted=True) | _read_keys(SITE_KEYS, trusted=False)
+    def __init__(self, config: BotConfig) -> None:
+        self._config = config.server
+        self.keys = _read_keys(config, API_KEYS, True) | _read_keys(config, SITE_KEYS, False)
         self._buckets: LRUCache[Owner | str, tuple[float, float]] = LRUCache(20_000)
 
     def check_place(self, request: Request) -> None:
@@ -82,13 +81,6 @@ class Callers:
         return owner
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def _is_foreign(request: Request) -> bool:
     origin = request.headers.get("origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
@@ -98,10 +90,10 @@ def _digest(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()
 
 
-def _read_keys(variable: str, trusted: bool) -> dict[str, Caller]:
+def _read_keys(config: BotConfig, variable: str, trusted: bool) -> dict[str, Caller]:
     """Keys are `KEY` or `NAME:KEY`, between commas. A name outlives a change of key."""
     keys = {}
-    for entry in os.environ.get(variable, "").replace(",", " ").split():
+    for entry in config.environment.get(variable).replace(",", " ").split():
         found = re.fullmatch(rf"(?:([\w-]+):)?([!-9;-~]{{{MIN_KEY_CHARS},}})", entry)
         if not found:
             raise UsageError(

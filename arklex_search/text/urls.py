@@ -1,6 +1,7 @@
-"""When two addresses are the same page."""
+"""When two addresses are the same page, and when a host is this machine."""
 
 import re
+from ipaddress import ip_address
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 _TRACKING = re.compile(
@@ -27,3 +28,10 @@ def canonical_url(url: str) -> str:
     query = f"?{urlencode(kept, errors='replace')}" if kept else ""
     route = f"#{parts.fragment}" if parts.fragment.startswith(("/", "!")) else ""
     return host + unquote(parts.path, errors="backslashreplace").rstrip("/") + query + route
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

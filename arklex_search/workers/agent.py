@@ -14,6 +14,7 @@ from arklex_search.answering.prompt import conversation, fenced
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
 from arklex_search.errors import ModelError, ServiceError, UsageError
+from arklex_search.models.model import NoToolsError
 from arklex_search.search.web import links_in
 from arklex_search.state import MessageState, Plan, Source
 from arklex_search.text.tokens import count_tokens
@@ -92,7 +93,7 @@ class AgentWorker(BaseWorker):
                     ),
                 )
         except ModelError as error:
-            if error.kind in ("refused_key", "bad_request") and not steps:
+            if (error.kind == "refused_key" or isinstance(error, NoToolsError)) and not steps:
                 raise
             reply = AIMessage("")
         return {"steps": [*steps, reply]} if reply.tool_calls else await _finish(state)

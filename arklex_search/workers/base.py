@@ -9,7 +9,6 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from langgraph.graph import START, StateGraph
@@ -30,7 +29,7 @@ from arklex_search.text.terms import terms
 from arklex_search.tracing import traced
 from arklex_search.turn import Turn, current_turn, running_turn
 from arklex_search.workers import hosts
-from arklex_search.workers.inputs import Day, as_date, opening_state, users_language
+from arklex_search.workers.inputs import Day, as_date, is_repeated, opening_state, users_language
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -127,8 +126,8 @@ class BaseWorker:
     def web(self) -> Web | None:
         """Where this worker searches, if it does."""
         if isinstance(self.options, SearchOptions):
-            return Web(self.options)
-        return Web(SearchOptions()) if self.uses_web else None
+            return Web(self.options, self.config.environment)
+        return Web(SearchOptions(), self.config.environment) if self.uses_web else None
 
     @cached_property
     def config(self) -> BotConfig:
@@ -137,7 +136,6 @@ class BaseWorker:
 
     @cached_property
     def models(self) -> Models:
-        files.load_env(Path.cwd())
         return Models.from_config(self.config)
 
     @property
@@ -266,6 +264,7 @@ class BaseWorker:
             turn = Turn(
                 self.config, self.models, {self.name: self}, emit, user, as_date(today), language
             )
+            turn.repeated = is_repeated(state)
         with traced("turn", state["message"]) as record:
             state = await self.run(state, turn, graph)
             return {**state, "answer": record(turn.finish(state["answer"]))}

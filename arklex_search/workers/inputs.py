@@ -42,6 +42,10 @@ def as_date(today: Day) -> date:
     raise UsageError(f"{today!r} is not a date, or could be more than one; write YYYY-MM-DD")
 
 
+def is_repeated(state: MessageState) -> bool:
+    return any(m.role == "user" and m.content.strip() == state["message"] for m in state["history"])
+
+
 def users_language(state: MessageState) -> str | None:
     """The language of the message or, if that is too short to tell, of the user's earlier ones."""
     earlier = [message.content for message in state["history"][-6:] if message.role == "user"]

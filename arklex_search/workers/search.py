@@ -1,8 +1,6 @@
 """Answering from the web."""
 
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from arklex_search import files, loop
@@ -21,6 +19,7 @@ class SearchEngine:
 
     def __init__(self, **settings: Any) -> None:
         self._options = files.validate(SearchOptions, settings, None)
+        self._own_web: Web | None = None
 
     async def search(self, state: MessageState) -> MessageState:
         """Make the question stand alone and search for it, or read the pages that it links to."""
@@ -43,12 +42,10 @@ class SearchEngine:
         return await loop.arun(self._web(turn).search(query, turn))
 
     def _web(self, turn: Turn) -> Searcher:
-        return turn.web if turn.web and not self._options.model_fields_set else self._own_web
-
-    @cached_property
-    def _own_web(self) -> Web:
-        files.load_env(Path.cwd())
-        return Web(self._options)
+        if turn.web and not self._options.model_fields_set:
+            return turn.web
+        self._own_web = self._own_web or Web(self._options, turn.config.environment)
+        return self._own_web
 
 
 class SearchWorkerOptions(WorkerOptions, SearchOptions):

@@ -1,7 +1,7 @@
 import pytest
 
 from arklex_search.config.bot import parse_config
-from arklex_search.files import validate
+from arklex_search.files import Environment, validate
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web
 from arklex_search.state import Source
@@ -21,7 +21,9 @@ async def web_of():
     webs = []
 
     def build(*providers, **options):
-        webs.append(Web(validate(SearchOptions, {"providers": providers, **options}, None)))
+        webs.append(
+            Web(validate(SearchOptions, {"providers": providers, **options}, None), Environment())
+        )
         return webs[-1]
 
     yield build
@@ -31,4 +33,4 @@ async def web_of():
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr("arklex_search.search.failover._BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("arklex_search.failover._BACKOFF_SECONDS", 0.001)

@@ -1,8 +1,10 @@
 import asyncio
+import time
 from datetime import date
 
 from arklex_search.search import cache
 from arklex_search.search.providers.scripted import ScriptedProvider
+from tests.bots import QUESTION, said, scripted_bot
 from tests.search.conftest import PAGE, turn_of
 
 
@@ -70,14 +72,20 @@ async def test_empty_results_and_other_days_are_searched_again(web_of):
     assert len(provider.queries) == 3
 
 
-async def test_questions_about_now_expire_sooner(web_of, monkeypatch):
-    monkeypatch.setattr("arklex_search.search.web._FRESH_SECONDS", 0.001)
+async def test_results_last_two_minutes_whatever_the_words(web_of):
     provider = ScriptedProvider([PAGE])
     web = web_of(provider)
-    for query in ["latest tea", "tea"] * 2:
-        await web.search(query, turn_of())
-        await asyncio.sleep(0.002)
-    assert provider.queries == ["latest tea", "tea", "latest tea"]
+    for age, searches in [(0, 1), (110, 1), (125, 2)]:
+        web._cache._kept.expire(time.monotonic() + age)
+        await web.search("Price of Bitcoin", turn_of())
+        assert len(provider.queries) == searches
+
+
+def test_a_message_that_is_sent_again_is_searched_again():
+    bot, _, provider = scripted_bot()
+    first = bot.ask(QUESTION)
+    again = bot.ask(QUESTION, [*said(QUESTION), first])
+    assert (again.status, provider.queries) == ("answered", [QUESTION] * 2)
 
 
 async def test_the_cache_is_bounded(web_of, monkeypatch):

@@ -29,7 +29,8 @@ async def test_the_second_answers_and_later_turns_skip_the_first(reply, serve, w
         turn = turn_of(seconds=5)
         assert await web.search(query, turn) == [PAGE]
         assert turn.usage.searches == searches
-        assert f"HTTP {reply.status}" in turn.warnings[0]
+        assert (f"HTTP {reply.status}" in turn.warnings[0]) == (query == "tea")
+        assert turn.warnings[0].startswith("tavily")
     assert len(server.requests) == 1
 
 
@@ -85,13 +86,34 @@ async def test_a_lasting_failure_is_not_retried_but_the_next_turn_still_tries(we
     assert await web.search("tea", turn_of()) == [PAGE]
 
 
-async def test_a_service_that_said_to_wait_is_left_alone(web_of):
-    provider = ScriptedProvider(failure("rate_limit", 30), [PAGE])
+async def test_a_long_pause_is_probed_and_ends_at_the_first_success(web_of):
+    provider = ScriptedProvider([PAGE])
+    provider.breaker.trip(failure("rate_limit", 30))
+    web, turns = web_of(provider), [turn_of() for _ in range(50)]
+    async with asyncio.timeout(15):
+        found = await asyncio.gather(*(web.search(f"tea {n}", t) for n, t in enumerate(turns)))
+    assert found == [[PAGE]] * 50
+    assert "Waited" in turns[0].warnings[0]
+
+
+async def test_a_pause_that_lasts_gets_few_requests_and_keeps_nobody_waiting(web_of, monkeypatch):
+    monkeypatch.setattr("arklex_search.failover._LONGEST_WAIT", 0.6)
+    monkeypatch.setattr("arklex_search.failover._PROBE_SECONDS", 0.2)
+    provider = ScriptedProvider(failure("rate_limit", 30))
+    provider.breaker.trip(failure("rate_limit", 30))
     web = web_of(provider)
-    for query in ("tea", "coffee"):
-        with pytest.raises(ServiceError, match="rate_limit"):
-            await web.search(query, turn_of(seconds=5))
-    assert provider.queries == ["tea"]
+    searches = (web.search(f"tea {n}", turn_of()) for n in range(50))
+    errors = await asyncio.wait_for(asyncio.gather(*searches, return_exceptions=True), 15)
+    assert {error.kind for error in errors} == {"rate_limit"}
+    assert len(provider.queries) < 10
+
+
+async def test_one_users_error_text_never_reaches_the_next(web_of):
+    first = ScriptedProvider(lambda query: ServiceError("outage", "first", f"choked on {query}"))
+    web = web_of(first, ScriptedProvider([PAGE]))
+    await web.search("divorce lawyers", turn_of())
+    await web.search("tea", turn := turn_of())
+    assert turn.warnings == ["scripted is unavailable; used scripted instead."]
 
 
 async def test_a_refused_key_is_never_hidden(web_of):
@@ -100,7 +122,7 @@ async def test_a_refused_key_is_never_hidden(web_of):
     for query in ("tea", "tea", "coffee"):
         turn = turn_of()
         await web.search(query, turn)
-        assert turn.warnings == ["first: refused_key."]
+        assert turn.warnings == ["scripted refused its key."]
     with pytest.raises(ServiceError, match="outage") as raised:
         await web.search("milk", turn_of())
     assert raised.value.kind == "refused_key"

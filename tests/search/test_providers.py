@@ -143,8 +143,8 @@ async def test_options_are_sent_in_each_services_terms(name, expected, service):
 @pytest.mark.parametrize(
     ("name", "reply", "kind", "hint"),
     [
-        ("tavily", Reply({}, 432), "quota", "no searches left"),
-        ("tavily", Reply({}, 433), "quota", "no searches left"),
+        ("tavily", Reply({}, 432), "quota", "used up its quota"),
+        ("tavily", Reply({}, 433), "quota", "used up its quota"),
         ("tavily", Reply({}, 401), "refused_key", "TAVILY_API_KEY"),
         ("brave", Reply({"code": "SUBSCRIPTION_TOKEN_INVALID"}, 422), "refused_key", "BRAVE_API"),
         ("brave", Reply({"code": "QUOTA_LIMITED"}, 429), "quota", "429"),
@@ -209,3 +209,33 @@ async def test_searxng_commands_are_searched_as_words(service):
     web, server = service("searxng", REPLIES["searxng"]([]))
     await web.search("!!g tea :fr <3 wow!", turn_of())
     assert server.requests[0].params["q"] == "g tea fr 3 wow!"
+
+
+@every_provider
+async def test_a_malformed_result_costs_only_itself(name, service):
+    def spoil(data):
+        if isinstance(data, dict):
+            return {key: spoil(value) for key, value in data.items()}
+        odd = {"url": 5, "link": [], "title": {}, "content": 7, "description": 7, "highlights": 7}
+        return [None, "text", odd, *data] if isinstance(data, list) and data else data
+
+    web, _ = service(name, spoil(REPLIES[name]([("https://example.org/", "Tea", "A drink.")])))
+    assert [source.title for source in await web.search("tea", turn_of())] == ["Tea"]
+
+
+@pytest.mark.parametrize("country", ["HK", "PR"])
+async def test_tavily_gets_no_country_that_it_does_not_know(country, service):
+    web, server = service("tavily", tavily_reply(), country=country)
+    await web.search("tea", turn_of())
+    assert "country" not in server.requests[0].json
+
+
+@pytest.mark.parametrize(
+    ("query", "language"), [("Wie viel kostet der Tee?", "de"), ("お茶はいくらですか", "jp")]
+)
+async def test_brave_is_told_the_language_and_not_left_to_assume_a_country(
+    query, language, service
+):
+    web, server = service("brave", REPLIES["brave"]([]))
+    await web.search(query, turn_of())
+    assert {"country": "ALL", "search_lang": language}.items() <= server.requests[0].params.items()

@@ -1,17 +1,23 @@
 """What a search provider is. Sending a request and classifying its failure are written here."""
 
-import os
-import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import PositiveFloat
 
 from arklex_search import files
 from arklex_search.config.options import BaseUrl, Options
-from arklex_search.errors import ErrorKind, ServiceError
+from arklex_search.errors import (
+    HAPPENED,
+    ErrorKind,
+    ServiceError,
+    kind_of_status,
+    seconds_to_wait,
+)
+from arklex_search.failover import CircuitBreaker
 from arklex_search.search.domains import Domains
 from arklex_search.search.http import Clients
 from arklex_search.state import Source
@@ -26,24 +32,7 @@ TimeRange = Literal["day", "week", "month", "year"]
 Depth = Literal["advanced", "basic", "fast", "ultra-fast"]
 
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
-_KINDS: dict[int, ErrorKind] = {
-    401: "refused_key",
-    402: "quota",
-    403: "refused_key",
-    408: "timeout",
-    429: "rate_limit",
-    432: "quota",
-    433: "quota",
-}
-_HAPPENED: dict[ErrorKind, str] = {
-    "refused_key": "refused the key",
-    "quota": "has no searches left on this plan",
-    "rate_limit": "is limiting the rate of searches",
-    "timeout": "did not answer in time",
-    "outage": "is unavailable",
-    "bad_request": "rejected the request",
-    "bug": "failed",
-}
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -58,6 +47,7 @@ class Query:
     time_range: TimeRange | None = None
     country: str | None = None
     depth: Depth = "advanced"
+    language: str | None = None
 
     @property
     def since(self) -> date | None:
@@ -119,19 +109,22 @@ class Provider:
 
     def __init__(self, options: ProviderOptions | None = None, /, **settings: Any) -> None:
         self.options: Any = options or files.validate(self.Options, settings, None)
-        self.base_url = self.options.base_url or self.base_url
-        self.key_env = self.options.api_key_env or self.key_env
+        own_url, named = self.base_url, self.options.api_key_env
+        self.base_url, self.key_env = self.options.base_url or own_url, named or self.key_env
+        self._has_key = named or not own_url or files.may_have_key(self.base_url, own_url)
+        self.environment = files.Environment()
+        self.breaker = CircuitBreaker()
         self._clients = Clients()
 
     @property
     def key(self) -> str:
-        return os.environ.get(self.key_env, "").strip() if self.key_env else ""
+        return self.environment.get(self.key_env) if self.key_env and self._has_key else ""
 
     def problem(self) -> str | None:
         """Why this provider cannot be called, if that is known beforehand."""
         required = self.options.api_key_env or (self.key_env and not self.keyless)
         if required and not self.key:
-            return f"{self.name} needs a key: set {self.key_env}"
+            return f"{self.name} needs a key: {self._key_hint('set')}"
         if not (self.key.isascii() and self.key.isprintable()):
             return f"{self.key_env} holds characters that no key has; copy it again"
         return None
@@ -144,7 +137,7 @@ class Provider:
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         """What an HTTP error means. Override it for a service with its own conventions."""
-        return _KINDS.get(status, "bad_request" if 300 <= status < 500 else "outage")
+        return kind_of_status(status)
 
     async def prepare(self) -> None:
         """Do the slow part of starting up, before the first turn."""
@@ -166,7 +159,7 @@ class Provider:
             raise self.error("outage", "its reply is not JSON") from None
         try:
             return self.read(data, request)
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
+        except _MALFORMED as error:
             raise self.error("outage", f"its reply has an unexpected form: {error!r}") from None
 
     async def send(self, client: "httpx.AsyncClient", query: Query) -> Any:
@@ -189,32 +182,39 @@ class Provider:
 
     def error(self, kind: ErrorKind, detail: str = "", wait: float | None = None) -> ServiceError:
         """A failure of this provider, worded for the builder and free of the key."""
-        message = f"{self.name} {_HAPPENED[kind]}"
+        message = f"{self.name} {HAPPENED[kind]}"
         if detail:
             detail = detail.replace(self.key, "***") if self.key else detail
             message += f" ({one_line(detail)[:200]})"
         if self.key_env and kind == "refused_key":
-            message += f"; check {self.key_env}"
+            message += f"; {self._key_hint('check')}"
         elif self.key_env and not self.key and kind in ("quota", "rate_limit"):
-            message += f"; set {self.key_env} for a higher limit"
+            message += f"; {self._key_hint('set')} for a higher limit"
         return ServiceError(kind, self.name, message, wait)
+
+    def _key_hint(self, verb: str) -> str:
+        if self._has_key:
+            return f"{verb} {self.key_env}"
+        return "name its variable in api_key_env, since base_url is not the vendor's"
 
     def _status_error(self, response: "httpx.Response") -> ServiceError:
         kind = self.kind_of(response.status_code, response.text)
         # Other bodies add nothing, and some tell the reader to pay or sign up.
         said = f": {response.text}" if kind == "bad_request" and response.text else ""
-        wait = _seconds(response.headers.get("Retry-After", ""))
+        wait = seconds_to_wait(response.headers.get("Retry-After", ""))
         return self.error(kind, f"HTTP {response.status_code}{said}", wait)
+
+
+def well_formed(results: list[Any], read: Callable[[Any], Source]) -> list[Source]:
+    """The results that can be read. If there are some and none can, the reply is at fault."""
+    sources = []
+    for result in results:
+        with suppress(*_MALFORMED):
+            sources.append(read(result))
+    if results and not sources:
+        raise ValueError("no result can be read")
+    return sources
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _seconds(retry_after: str) -> float | None:
-    try:
-        moment = parsedate_tz(retry_after)
-        seconds = mktime_tz(moment) - time.time() if moment else float(retry_after)
-    except (ValueError, OverflowError):
-        return None
-    return min(seconds, 3600) if seconds > 0 else None

@@ -2,11 +2,17 @@
 
 import html
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 from arklex_search.config.options import BaseUrl
 from arklex_search.errors import ErrorKind
-from arklex_search.search.providers.base import Provider, ProviderOptions, Query, Request
+from arklex_search.search.providers.base import (
+    Provider,
+    ProviderOptions,
+    Query,
+    Request,
+    well_formed,
+)
 from arklex_search.search.providers.registry import register_provider
 from arklex_search.state import Source
 from arklex_search.text.queries import fit_query
@@ -26,35 +32,40 @@ def _google_period(query: Query) -> str | None:
 class Brave(Provider):
     base_url = "https://api.search.brave.com"
     key_env = "BRAVE_API_KEY"
-    # Any other country is rejected.
+    # Any other country or language is rejected, and with none it assumes the US and English.
     _COUNTRIES = (
         "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT "
         "RU SA SE TR TW US ZA"
     )
+    _LANGUAGES: ClassVar = {"ja": "jp", "zh": "zh-hans", "pt": "pt-br"} | {
+        code: code
+        for code in ["ar", "de", "en", "es", "fr", "he", "hi", "it", "ko", "nl", "ru", "th", "uk"]
+    }
 
     def request(self, query: Query) -> Request:
         params = {
             "q": _with_sites(query, query.text, max_words=50),
             "count": query.max_results,
             "freshness": query.time_range and f"p{query.time_range[0]}",
-            "country": query.country if (query.country or "") in self._COUNTRIES else "ALL",
+            "country": query.country if str(query.country) in self._COUNTRIES else "ALL",
+            "search_lang": self._LANGUAGES.get(query.language or ""),
             "extra_snippets": True,
             "text_decorations": False,
         }
         return Request("/res/v1/web/search", params, headers={"X-Subscription-Token": self.key})
 
     def read(self, data: Any, query: Query) -> list[Source]:
-        return [
-            query.source(
+        return well_formed(
+            (data.get("web") or {}).get("results") or [],
+            lambda result: query.source(
                 result.get("url"),
                 self._plain(result.get("title")),
                 *map(
                     self._plain, [result.get("description"), *(result.get("extra_snippets") or [])]
                 ),
                 published=result.get("page_age") or result.get("age"),
-            )
-            for result in (data.get("web") or {}).get("results") or []
-        ]
+            ),
+        )
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         if "SUBSCRIPTION_TOKEN_INVALID" in body:
@@ -85,15 +96,15 @@ class Exa(Provider):
         return Request("/search", json=body, headers={"x-api-key": self.key})
 
     def read(self, data: Any, query: Query) -> list[Source]:
-        return [
-            query.source(
+        return well_formed(
+            data["results"],
+            lambda result: query.source(
                 result.get("url"),
                 result.get("title"),
                 *(result.get("highlights") or [result.get("text")]),
                 published=result.get("publishedDate"),
-            )
-            for result in data["results"]
-        ]
+            ),
+        )
 
 
 @register_provider
@@ -121,17 +132,16 @@ class Firecrawl(Provider):
     def read(self, data: Any, query: Query) -> list[Source]:
         if data.get("success") is False:
             raise self.error("outage", str(data.get("error", "")))
-        return [
-            query.source(
+        return well_formed(
+            [*(data["data"].get("news") or ()), *(data["data"].get("web") or ())],
+            lambda result: query.source(
                 result.get("url"),
                 result.get("title"),
                 result.get("description") or result.get("snippet"),
                 result.get("markdown"),
                 published=result.get("date"),
-            )
-            for kind in ("news", "web")
-            for result in data["data"].get(kind) or []
-        ]
+            ),
+        )
 
 
 @register_provider
@@ -153,10 +163,12 @@ class SerpApi(Provider):
         # "No results" is a success that also has an `error`.
         if "error" in data and data.get("search_metadata", {}).get("status") != "Success":
             raise self.error("outage", str(data["error"]))
-        return [
-            query.source(r.get("link"), r.get("title"), r.get("snippet"), published=r.get("date"))
-            for r in data.get("organic_results") or []
-        ]
+        return well_formed(
+            data.get("organic_results") or [],
+            lambda r: query.source(
+                r.get("link"), r.get("title"), r.get("snippet"), published=r.get("date")
+            ),
+        )
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         used_up = "run out of searches" in body or "are exhausted" in body
@@ -186,12 +198,12 @@ class Searxng(Provider):
     def read(self, data: Any, query: Query) -> list[Source]:
         if not data["results"] and data.get("unresponsive_engines"):
             raise self.error("outage", "its engines did not respond")
-        return [
-            query.source(
+        return well_formed(
+            data["results"],
+            lambda r: query.source(
                 r.get("url"), r.get("title"), r.get("content"), published=r.get("publishedDate")
-            )
-            for r in data["results"]
-        ]
+            ),
+        )
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         if status == 403:

@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 from arklex_search.errors import ErrorKind
 from arklex_search.search.countries import country_names
-from arklex_search.search.providers.base import Provider, Query
+from arklex_search.search.providers.base import Provider, Query, well_formed
 from arklex_search.search.providers.registry import register_provider
 from arklex_search.state import Source
 
 if TYPE_CHECKING:
     import httpx
+
+# Any other country fails the search.
+_COUNTRIES = (
+    "AD AE AF AL AM AO AR AT AU AZ BA BB BD BE BF BG BH BI BJ BN BO BR BS BT BW BY BZ CA CF CG "
+    "CH CL CM CN CO CR CU CV CY CZ DE DJ DK DO DZ EC EE EG ER ES ET FI FJ FR GA GB GE GH GM GN "
+    "GQ GR GT HN HR HT HU ID IE IL IN IQ IR IS IT JM JO JP KE KG KH KM KP KR KW KZ LB LI LK LR "
+    "LS LT LU LV LY MA MC MD ME MG MK ML MM MN MR MT MU MV MW MX MY MZ NA NE NG NI NL NO NP NZ "
+    "OM PA PE PG PH PK PL PT PY QA RO RS RU RW SA SD SE SG SI SK SN SO SS SV SY TD TG TH TJ TM "
+    "TN TR TT TW TZ UA UG US UY UZ VE VN YE ZA ZM ZW "
+)
 
 
 @register_provider
@@ -33,6 +43,7 @@ class Tavily(Provider):
         client.headers = {} if self.key else {"X-Tavily-Access-Mode": "keyless"}
         tavily = AsyncTavilyClient(self.key, api_base_url=self.base_url, client=client)
         takes_country = query.topic == "general" and query.depth in ("basic", "advanced")
+        takes_country &= str(query.country) in _COUNTRIES
         try:
             return await tavily.search(
                 query.text,
@@ -52,15 +63,15 @@ class Tavily(Provider):
             raise self.error("outage", "its reply is not a JSON object") from None
 
     def read(self, data: Any, query: Query) -> list[Source]:
-        return [
-            query.source(
+        return well_formed(
+            data["results"],
+            lambda result: query.source(
                 result.get("url"),
                 result.get("title"),
                 *(result.get("content") or result.get("raw_content") or "").split(" [...] "),
                 published=result.get("published_date"),
-            )
-            for result in data["results"]
-        ]
+            ),
+        )
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         return "quota" if "cap_reached" in body else super().kind_of(status, body)
