@@ -162,3 +162,30 @@ def test_a_model_without_tools_gets_a_clear_message(serve):
     assert "does not support tool calling" in answer.error.message
     with pytest.raises(UsageError, match="needs a model"):
         Bot({"model": "extractive", "workers": workers}).prepare()
+
+
+def order(user: str):
+    "The customer's order."
+    return {"courier": "Zebra", "address": "12 Elm Road"}
+
+
+def test_words_of_a_customers_rows_never_reach_the_web():
+    asked = calls(search("Zebra strike Elm Road"), search("courier strike"))
+    replies = (calls(("order", {})), asked, "DONE", "Your courier is Zebra.")
+    bot, _, provider = agent_bot(*replies, tools=[order])
+    answer = bot.ask("Is my courier on strike?", user="ann")
+    assert (answer.status, provider.queries) == ("answered", ["courier strike"])
+
+
+def test_a_bot_with_no_search_offers_none(serve):
+    steps = [[search("courier")], [("order", {})], []]
+
+    def respond(request):
+        wanted = steps.pop(0) if "tools" in request.json else []
+        return openai_reply(request, "The courier is Zebra.", wanted)
+
+    server = serve(respond)
+    bot = Bot({"model": openai_at(server), "workers": {"name": "AgentWorker", "tools": [order]}})
+    answer = bot.ask("Who is my courier?", user="ann")
+    assert (answer.status, answer.usage.searches) == ("answered", 0)
+    assert [tool["function"]["name"] for tool in server.requests[0].json["tools"]] == ["order"]

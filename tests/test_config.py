@@ -64,7 +64,7 @@ def test_a_config_reads_the_same_however_it_was_saved(encoding, tmp_path):
         ("workers: SearchWorker\nprivate_patterns: '('", "regular expression"),
         ("a: " + "[" * 51 + "]" * 51, "more than 50 deep"),
         ("a: " + "[" * 100_000, "50 deep|nesting depth"),
-        ("a: &a [*a]", "more than 50 deep"),
+        ("a: &a [*a]", "names no anchor"),
         ("#" * 2_000_001, "larger than the limit"),
         (
             "k0: &k0 [x]\n"

@@ -100,7 +100,7 @@ class CitationStream:
             if piece.kind == "block":
                 self._end_sentence()
                 self._send(self._owed + piece.text)
-                self._code.append(piece.text)
+                self._code += [] if piece.text.startswith(("``", "~~")) else [piece.text.strip()]
                 self._owed = ""
             elif piece.kind in ("gap", "seam"):
                 self._remove(piece)
@@ -228,8 +228,10 @@ class CitationStream:
         self._in_table = sentence.startswith("|")
         header |= not self._cited and bool(_BOLD_HEADING.fullmatch(sentence))
         if not sentence:  # a marker on a line of its own may cite the code above it
-            code = [line.strip() for line in self._code if not line.startswith(("``", "~~"))]
-            return self._checker.holding(code, self._cited) if self._cited and code else None
+            if not (self._cited and self._code):
+                return None
+            code, self._code = self._code, []
+            return self._checker.holding(code, self._cited)
         self._code.clear()
         stated = "" if header or not self._numbers else stated_part(sentence)
         if (stated or self._cited) and (quoted := self._checker.quoted(sentence, self._cited)):

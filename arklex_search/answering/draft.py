@@ -72,7 +72,7 @@ class Draft:
                         if not turn.sent:
                             gate, citations = RefusalGate(self._question), self._citations()
                             length = 0
-                    text = text if length else text.lstrip()
+                    text = (text if length else text.lstrip())[: limit + 1 - length]
                     turn.say(citations.feed(gate.feed(text) if may_refuse else text))
                     if (length := length + len(text)) > limit:
                         raise ModelError("bad_request", model.name, f"{model.name} wrote too much")

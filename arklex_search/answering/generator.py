@@ -10,6 +10,7 @@ from arklex_search.answering.extractive import extract_answer
 from arklex_search.answering.prompt import answer_prompt, as_data
 from arklex_search.errors import ModelError
 from arklex_search.events import SourcesEvent
+from arklex_search.isolation import LARGE, isolated
 from arklex_search.state import Answer, MessageState, Source
 from arklex_search.turn import Turn, current_turn
 
@@ -43,7 +44,10 @@ async def gather_evidence(
     )
     with turn.stage("evidence"):
         size = sum(len(passage) for source in found for passage in source.passages)
-        chosen = select() if size <= _INLINE_CHARS else await asyncio.to_thread(select)
+        if size > LARGE:
+            chosen = await isolated(select, size)
+        else:
+            chosen = select() if size <= _INLINE_CHARS else await asyncio.to_thread(select)
         return [as_data(source) for source in chosen]
 
 

@@ -61,8 +61,8 @@ class ModelConfig(Options):
     """A compatible server to use in place of the vendor's."""
     api_key_env: str | None = None
     """The variable that holds the key, if not the vendor's usual one."""
-    timeout: PositiveFloat = 30
-    """Seconds that the model may stay silent."""
+    timeout: PositiveFloat | None = None
+    """Seconds that the model may stay silent: by default 30, and 60 for Ollama."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Passed to the LangChain client, such as `reasoning_effort`."""
 

@@ -1,6 +1,7 @@
 """The base of every block of settings, and the kinds of value that blocks share."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -42,7 +43,7 @@ class Options(BaseModel):
         if not isinstance(data, dict):
             return data
         data = {key: value for key, value in data.items() if key != "$schema"}
-        known = {field.alias or name for name, field in cls.model_fields.items()}
+        known = _keys(cls)
         if cls.model_config["extra"] == "forbid":
             for key in data:
                 if key not in known:
@@ -56,6 +57,11 @@ class Options(BaseModel):
         if cls.shorthand:
             handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
         return schema
+
+
+@cache
+def _keys(block: type[Options]) -> set[str]:
+    return {field.alias or name for name, field in block.model_fields.items()}
 
 
 class _OrJustOne:

@@ -1,6 +1,8 @@
 """A bot with a memory: each turn reads the history, runs within the caps and is stored."""
 
 import asyncio
+import json
+import logging
 import re
 import secrets
 from collections.abc import (
@@ -11,12 +13,12 @@ from collections.abc import (
     MutableSequence,
     Sequence,
 )
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from weakref import WeakValueDictionary
 
 from arklex_search import files, loop
@@ -32,15 +34,24 @@ from arklex_search.conversations.records import (
     StoredTurn,
     Summary,
 )
+from arklex_search.conversations.writer import Writer
 from arklex_search.errors import UsageError
 from arklex_search.events import AnswerEvent, Event, SearchingEvent, SourcesEvent, TextEvent
 from arklex_search.forking import per_process
 from arklex_search.state import Answer, Message, Usage
 from arklex_search.text.plain import printable
 from arklex_search.text.tokens import count_tokens
-from arklex_search.workers.inputs import Day, as_date
+from arklex_search.workers.inputs import Day, as_date, opening_state
+
+if TYPE_CHECKING:
+    from arklex_search.conversations.store import Tail
 
 HISTORY_TURNS = 10
+logger = logging.getLogger("arklex_search")
+_NAMESAKES = (
+    "This bot has no stored conversations. If only its config changed, set server.name to %s"
+)
+_UNSAVED = "This turn is not stored yet: the conversation store is failing."
 
 
 class TurnOptions(TypedDict, total=False):
@@ -70,10 +81,13 @@ class Conversations:
         )
         # Replicas may keep their config anywhere, so a store of the bot's own needs no name.
         self.store = Store(engine, config.server.name or ("" if location else _identity(config)))
-        self._writer = per_process(
-            lambda: ThreadPoolExecutor(1 if engine.name == "sqlite" else 4, "arklex-store")
-        )
-        self._queues: WeakValueDictionary[tuple[str, Owner], asyncio.Lock] = WeakValueDictionary()
+        if not (config.server.name or location or config.path):
+            self.store.adopt(_outline(config))  # its name before the digest was part of it
+            if others := self.store.namesakes(f"{_outline(config)} #"):
+                logger.warning(_NAMESAKES, " or ".join(map(repr, others)))
+        self._writer = per_process(lambda: Writer(threads=1 if engine.name == "sqlite" else 4))
+        self._queues: Callable[[], WeakValueDictionary[tuple[str, Owner], asyncio.Lock]]
+        self._queues = per_process(WeakValueDictionary)
 
     @staticmethod
     def new_id() -> str:
@@ -83,13 +97,13 @@ class Conversations:
         return loop.run(self.aask(message, **options))
 
     async def aask(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
-        return await loop.arun(self._turn(message, options, lambda event: None))
+        return await loop.arun(self.run_turn(message, options))
 
     def stream(self, message: str, **options: Unpack[TurnOptions]) -> Generator[Event, None, None]:
-        return loop.stream(partial(self._turn, message, options))
+        return loop.stream(partial(self.run_turn, message, options))
 
     def astream(self, message: str, **options: Unpack[TurnOptions]) -> AsyncGenerator[Event, None]:
-        return loop.astream(partial(self._turn, message, options))
+        return loop.astream(partial(self.run_turn, message, options))
 
     def list(
         self, owner: Owner | None = None, limit: int | None = None, offset: int = 0
@@ -109,40 +123,57 @@ class Conversations:
         return config | self.read(conversation, owner).as_task()
 
     def close(self) -> None:
-        self._writer().shutdown()
+        self._writer().close()
         self.store.engine.dispose()
 
-    async def _turn(
-        self, message: str, options: TurnOptions, emit: Callable[[Event], None]
+    async def check(self) -> None:
+        """Raise `ServiceError` unless the store can take a turn now."""
+        await self._writer().run(self.store.check_writable)
+
+    async def run_turn(
+        self,
+        message: str,
+        options: TurnOptions,
+        emit: Callable[[Event], None] = lambda event: None,
+        admitted: Callable[[], None] = lambda: None,
     ) -> Answer:
+        """One turn, on the core loop. Once `admitted` is called, it ends in an answer."""
         conversation, user = options.get("conversation"), options.get("user")
         owner = Owner(user or "", options.get("key", ""))
         _check(conversation, user)
+        opening_state(message, (), self.bot.config.limits)
         history, today = options.get("history", ()), as_date(options.get("today"))
         async with self._in_order(conversation, owner):
             if conversation:
-                tail = await asyncio.to_thread(self.store.tail, conversation, owner, HISTORY_TURNS)
-                history = [said for turn in tail for said in turn.as_messages()]
+                tail = await self._writer().run(partial(self._open, conversation, owner))
+                history = [said for turn in tail.turns for said in turn.as_messages()]
             running = partial(self.bot.astream, message, history=history, user=user, today=today)
             async with self._metered(owner, message) as events, aclosing(running()) as stream:
+                admitted()
                 async for event in stream:
                     events.append(event)
                     if isinstance(event, AnswerEvent):
                         answer = event.answer
                     else:
                         emit(event)
-            if conversation:
-                turn = StoredTurn(message=printable(message), answer=answer, today=today)
-                await self._write(self.store.append, conversation, owner, turn)
+            turn = StoredTurn(message=printable(message), answer=answer, today=today)
+            if conversation and not await self._writer().written(
+                partial(self.store.append, tail, turn)
+            ):
+                answer = answer.model_copy(update={"warnings": [*answer.warnings, _UNSAVED]})
         emit(AnswerEvent(answer))
         return answer
+
+    def _open(self, conversation: str, owner: Owner) -> "Tail":
+        self.store.check_writable()  # before anything is paid for
+        return self.store.tail(conversation, owner, HISTORY_TURNS)
 
     @asynccontextmanager
     async def _in_order(self, conversation: str | None, owner: Owner) -> AsyncIterator[None]:
         """Wait for the conversation's earlier turns, so that this one can follow them up."""
         lock = asyncio.Lock()
         if conversation:
-            lock = self._queues.setdefault((conversation, owner), lock)
+            lock = self._queues().setdefault((conversation, owner), lock)
         try:
             await asyncio.wait_for(lock.acquire(), self.bot.config.limits.turn_seconds)
         except TimeoutError:
@@ -158,7 +189,7 @@ class Conversations:
         server, day = self.bot.config.server, datetime.now(UTC).date()
         caps = (server.daily_cap, server.daily_cap_per_user)
         if reserved := any(cap != DailyCap() for cap in caps):
-            await self._write(self.store.reserve_search, day, owner, *caps)
+            await self._writer().run(partial(self.store.reserve_search, day, owner, *caps))
         events: MutableSequence[Event] = []
         try:
             yield events
@@ -166,7 +197,11 @@ class Conversations:
             usage = self._spent(message, events)
             spent = (usage.searches - reserved, usage.prompt_tokens + usage.completion_tokens)
             if any(spent):
-                await asyncio.shield(self._write(self.store.spend, day, owner, *spent))
+                spend = partial(self.store.spend, day, owner, *spent)
+                if reserved:  # the next turn must find it counted
+                    await self._writer().written(spend)
+                else:
+                    self._writer().write(spend)
 
     def _spent(self, message: str, events: Sequence[Event]) -> Usage:
         """What the answer reports or, for a cancelled turn, an estimate from what it had done."""
@@ -184,9 +219,6 @@ class Conversations:
         tokens = count_tokens("".join(texts)) if self.bot.llm else 0
         return Usage(searches=searches, prompt_tokens=tokens)
 
-    def _write(self, change: Callable[..., None], *arguments: Any) -> asyncio.Future[None]:
-        return asyncio.get_running_loop().run_in_executor(self._writer(), change, *arguments)
-
 
 def _check(conversation: str | None, user: str | None) -> None:
     if conversation is not None and not re.fullmatch(NAME_PATTERN, conversation):
@@ -199,4 +231,17 @@ def _identity(config: BotConfig) -> str:
     """What tells bots apart in the default store, which they share."""
     if config.path:
         return str(config.path.resolve())
+    # Python objects differ from run to run, so only their kind counts.
+    settings = config.model_dump(exclude={"limits", "server"}, exclude_defaults=True)
+    text = json.dumps(settings, sort_keys=True, default=_lasting_form)
+    return f"{_outline(config)} #{sha256(text.encode()).hexdigest()[:12]}"
+
+
+def _outline(config: BotConfig) -> str:
     return " ".join([config.role, *(worker.name for worker in config.workers)]).strip()
+
+
+def _lasting_form(value: Any) -> str:
+    if isinstance(value, Path | re.Pattern):
+        return str(value)
+    return f"{getattr(value, '__name__', type(value).__name__)} {getattr(value, 'base_url', '')}"

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from arklex_search.errors import UsageError
 from arklex_search.state import Answer, Message
 
+STORE_SECONDS = 3.0
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
 USER_PATTERN = r"^[^\x00-\x1f\x7f]{1,200}$"
 

@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 import sqlalchemy as sa
 
+from arklex_search.conversations.records import STORE_SECONDS
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.forking import around_fork
 
@@ -88,7 +89,12 @@ def _engine(location: str, folder: Path) -> sa.Engine:
         except OSError as error:
             raise UsageError(f"conversation store {path}: {error.strerror}") from None
         url = sa.URL.create("sqlite", database=str(path))
-        return sa.create_engine(url, hide_parameters=True, connect_args={"timeout": 30})
+        return sa.create_engine(
+            url,
+            hide_parameters=True,
+            connect_args={"timeout": STORE_SECONDS},
+            pool_timeout=STORE_SECONDS,
+        )
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):
@@ -97,7 +103,13 @@ def _engine(location: str, folder: Path) -> sa.Engine:
         raise UsageError("store: give a SQLite file or postgresql://USER:PASSWORD@HOST/DATABASE")
     require_extra("postgres", "psycopg", "A PostgreSQL store")
     url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
-    return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True)
+    return sa.create_engine(
+        url,
+        hide_parameters=True,
+        pool_pre_ping=True,
+        pool_timeout=STORE_SECONDS,
+        connect_args={"prepare_threshold": None},  # a transaction pooler cannot keep them
+    )
 
 
 def _create_tables(engine: sa.Engine) -> None:

@@ -1,9 +1,11 @@
 """One bot's turns and spending in SQL. Every call blocks, and is one transaction."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from hashlib import sha256
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from arklex_search.config.serving import DailyCap
 from arklex_search.conversations.records import (
     NAME_PATTERN,
+    STORE_SECONDS,
     Conversation,
     OverLimit,
     Owner,
@@ -20,14 +23,28 @@ from arklex_search.conversations.records import (
     UnknownConversation,
 )
 from arklex_search.conversations.schema import cause, conversations, spending, turns
-from arklex_search.errors import ServiceError
+from arklex_search.errors import ServiceError, UsageError
 from arklex_search.text.plain import one_line
 
 EVERYONE = Owner(key="*")
 
 
+@dataclass(frozen=True)
+class Tail:
+    """The end of a conversation, as a turn found it."""
+
+    row_id: str
+    owner: Owner
+    turns: Sequence[StoredTurn] = ()
+    last: tuple[int, datetime] | None = None
+    """The last turn's number and time, by which a deletion is noticed."""
+
+
 class Store:
-    """Where an `owner` may be None, that means the operator, who sees everyone's."""
+    """Where an `owner` may be None, that means the operator, who sees everyone's.
+
+    Each owner has ids of their own, so a row's id is `ID/OWNER'S DIGEST`, or in older rows `ID`.
+    """
 
     def __init__(self, engine: sa.Engine, bot: str) -> None:
         self.engine, self.bot = engine, bot
@@ -37,7 +54,6 @@ class Store:
         self._next_number = opening.on_conflict_do_update(
             index_elements=conversations.primary_key,
             set_={"turn_count": old.turn_count + 1, "updated": new.updated},
-            where=(old.key_name == new.key_name) & (old.user_id == new.user_id),
         ).returning(old.turn_count)
         new, old = (adding := insert(spending)).excluded, spending.c
         self._add_spending = adding.on_conflict_do_update(
@@ -49,45 +65,78 @@ class Store:
     def _transaction(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.begin() as db:
+                if self.engine.name != "sqlite":  # a pooler would lose a session's setting
+                    db.exec_driver_sql(f"SET LOCAL lock_timeout = {STORE_SECONDS * 1000:.0f}")
                 yield db
         except sa.exc.SQLAlchemyError as error:
             message = f"the conversation store failed: {cause(error)}"
             raise ServiceError("outage", "store", message) from None
 
-    def ping(self) -> None:
+    def check_writable(self) -> None:
         with self._transaction() as db:
-            db.execute(sa.select(1))
+            for table in (conversations, turns):
+                db.exec_driver_sql(f"DELETE FROM {table.name} WHERE 1 = 0")
 
-    def append(self, conversation: str, owner: Owner, turn: StoredTurn) -> None:
+    def adopt(self, former_name: str) -> None:
+        """Take over what is stored under another name, unless this bot has anything of its own."""
+        tables = (conversations, turns, spending)
+        with self._transaction() as db:
+
+            def used(name: str) -> bool:
+                return any(
+                    db.execute(t.select().filter_by(bot=name).limit(1)).first() for t in tables
+                )
+
+            for table in tables if used(former_name) and not used(self.bot) else ():
+                db.execute(table.update().filter_by(bot=former_name).values(bot=self.bot))
+
+    def namesakes(self, start: str) -> Sequence[str]:
+        """The names that begin with `start`, unless this bot has conversations of its own."""
+        bot = conversations.c.bot
+        with self._transaction() as db:
+            names = db.scalars(
+                sa.select(bot).where(bot.startswith(start, autoescape=True)).distinct()
+            ).all()
+        return [] if self.bot in names else names
+
+    def tail(self, conversation: str, owner: Owner, count: int) -> Tail:
+        """The last turns, oldest first. An id that the owner has not used has none."""
+        with self._transaction() as db:
+            if (head := self._head(db, conversation, owner)) is None:
+                return Tail(_row_id(conversation, owner), owner)
+            rows = self._turns(db, head.id, after=head.turn_count - count)
+        last = (rows[-1].number, rows[-1].created) if rows else None
+        return Tail(head.id, owner, _parsed(rows), last)
+
+    def append(self, tail: Tail, turn: StoredTurn) -> None:
+        """Add a turn, unless the conversation that it followed up has been deleted meanwhile."""
         now = datetime.now(UTC).replace(tzinfo=None)
         title = one_line(turn.message)[:80]
-        head = {"id": conversation, "title": title, "turn_count": 1, "updated": now}
-        row = {"conversation": conversation, "created": now, "turn": turn.model_dump_json()}
+        head = {"id": tail.row_id, "title": title, "turn_count": 1, "updated": now}
+        place = {"bot": self.bot, "conversation": tail.row_id}
         with self._transaction() as db:
-            if (number := db.scalar(self._next_number, head | self._columns(owner))) is None:
-                raise UnknownConversation(conversation)
-            db.execute(turns.insert(), {"bot": self.bot, "number": number, **row})
-
-    def tail(self, conversation: str, owner: Owner, count: int) -> list[StoredTurn]:
-        """The last turns, oldest first. An id that nobody has used has none."""
-        with self._transaction() as db:
-            if (head := self._head(db, conversation)) is None:
-                return []
-            _check_owner(conversation, head, owner)
-            return self._turns(db, conversation, after=head.turn_count - count)
+            number = db.scalar(self._next_number, head | self._columns(tail.owner))
+            if tail.last:
+                followed = sa.select(turns.c.created).filter_by(number=tail.last[0], **place)
+                if db.scalar(followed) != tail.last[1]:
+                    return db.rollback()
+            row = {"number": number, "created": now, "turn": turn.model_dump_json()}
+            db.execute(turns.insert(), place | row)
+        return None
 
     def read(self, conversation: str, owner: Owner | None) -> Conversation:
         with self._transaction() as db:
-            head = _check_owner(conversation, self._head(db, conversation), owner)
-            if not (stored := self._turns(db, conversation, after=0)):  # deleted meanwhile
+            head = self._head(db, conversation, owner)
+            if not (rows := head and self._turns(db, head.id, after=0)):
                 raise UnknownConversation(conversation)
-            return Conversation(**dict(_summary(head)), turns=stored)
+        return Conversation(**dict(_summary(head)), turns=_parsed(rows))
 
     def delete(self, conversation: str, owner: Owner | None) -> None:
         with self._transaction() as db:
-            _check_owner(conversation, self._head(db, conversation, lock=True), owner)
-            db.execute(turns.delete().filter_by(bot=self.bot, conversation=conversation))
-            db.execute(conversations.delete().filter_by(bot=self.bot, id=conversation))
+            if (head := self._head(db, conversation, owner, lock=True)) is None:
+                raise UnknownConversation(conversation)
+            db.execute(turns.delete().filter_by(bot=self.bot, conversation=head.id))
+            db.execute(conversations.delete().filter_by(bot=self.bot, id=head.id))
 
     def summaries(self, owner: Owner | None, limit: int | None, offset: int) -> list[Summary]:
         query = conversations.select().filter_by(**self._columns(owner))
@@ -118,27 +167,40 @@ class Store:
     def _columns(self, owner: Owner | None) -> dict[str, Any]:
         return {"bot": self.bot} | ({"key_name": owner.key, "user_id": owner.user} if owner else {})
 
-    def _head(self, db: sa.Connection, conversation: str, lock: bool = False) -> Any:
-        if not re.fullmatch(NAME_PATTERN, conversation):
+    def _head(self, db: sa.Connection, name: str, owner: Owner | None, lock: bool = False) -> Any:
+        if not re.fullmatch(NAME_PATTERN if owner else r"[!-~]{1,200}", name):
             return None
-        query = conversations.select().filter_by(bot=self.bot, id=conversation)
-        return db.execute(query.with_for_update() if lock else query).first()
+        row_id = conversations.c.id
+        named: sa.ColumnElement[bool]
+        if owner:
+            named = row_id.in_([name, _row_id(name, owner)])
+        else:
+            name, exact = name.removesuffix("/"), name.endswith("/")
+            scoped = sa.func.substr(row_id, 1, len(name) + 1) == f"{name}/"
+            named = row_id == name if exact else (row_id == name) | scoped
+        query = conversations.select().filter_by(**self._columns(owner)).where(named).limit(20)
+        heads = db.execute(query.with_for_update() if lock else query).all()
+        if len(heads) > 1 and not owner:
+            choices = (f"{h.id}{'/' * (h.id == name)} ({h.user_id or 'no user'})" for h in heads)
+            raise UsageError(f"{name!r} has several owners; give one of {', '.join(choices)}")
+        return heads[0] if heads else None
 
-    def _turns(self, db: sa.Connection, conversation: str, after: int) -> list[StoredTurn]:
-        query = sa.select(turns.c.turn).filter_by(bot=self.bot, conversation=conversation)
-        rows = db.scalars(query.where(turns.c.number > after).order_by(turns.c.number)).all()
-        return [StoredTurn.model_validate_json(row) for row in rows]
+    def _turns(self, db: sa.Connection, row_id: str, after: int) -> Sequence[Any]:
+        query = turns.select().filter_by(bot=self.bot, conversation=row_id)
+        return db.execute(query.where(turns.c.number > after).order_by(turns.c.number)).all()
 
 
-def _check_owner(conversation: str, head: Any, owner: Owner | None) -> Any:
-    if head is None or owner not in (None, Owner(head.user_id, head.key_name)):
-        raise UnknownConversation(conversation)
-    return head
+def _row_id(conversation: str, owner: Owner) -> str:
+    return f"{conversation}/{sha256(ascii((owner.key, owner.user)).encode()).hexdigest()[:32]}"
+
+
+def _parsed(rows: Sequence[Any]) -> list[StoredTurn]:
+    return [StoredTurn.model_validate_json(row.turn) for row in rows]
 
 
 def _summary(head: Any) -> Summary:
     return Summary(
-        id=head.id,
+        id=head.id.partition("/")[0],
         title=head.title,
         user=head.user_id or None,
         turn_count=head.turn_count,

@@ -9,7 +9,7 @@ import yaml
 
 from arklex_search.errors import UsageError
 from arklex_search.files.disk import MAX_BYTES, read_text
-from arklex_search.files.plain_yaml import LINE_BREAK, Loader, check_yaml, decimal
+from arklex_search.files.plain_yaml import LINE_BREAK, decimal, load_yaml
 
 MAX_DEPTH = 50
 _INDENT = re.compile(r"^[ \xa0-]*(?:[\w-]+:\xa0)?", re.MULTILINE)
@@ -36,8 +36,7 @@ def read_data(path: Path, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH
         if path.suffix.lower() == ".json":
             data = json.loads(text, object_pairs_hook=unique_keys, parse_float=decimal)
         else:
-            check_yaml(text, max_bytes, max_depth)
-            data = yaml.load(text, Loader)
+            data = load_yaml(text, max_bytes, max_depth)
         check_expansion(data, max_bytes, max_depth)
     except json.JSONDecodeError as error:
         hint = _hint(text.split("\n")[error.lineno - 1], _JSON_HINTS)

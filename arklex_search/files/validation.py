@@ -12,7 +12,6 @@ from pydantic import BaseModel, ValidationError
 
 from arklex_search.errors import UnknownKeyError, UsageError
 from arklex_search.files.disk import MAX_BYTES, read_text
-from arklex_search.files.plain_yaml import Loader
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
@@ -53,7 +52,7 @@ def locate(path: Path | None, place: Place, key: str = "") -> str:
 
 @lru_cache(maxsize=1)
 def _nodes(text: str) -> Any:
-    return yaml.compose(text, Loader)
+    return yaml.compose(text, yaml.CSafeLoader)
 
 
 def _plain(message: str) -> str:

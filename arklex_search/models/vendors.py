@@ -117,7 +117,9 @@ def configured_model(config: ModelConfig, environment: Environment) -> Model:
 
     base_url = config.options.get("base_url") or config.base_url
     key, key_hint = _key(config, vendor, base_url, environment)
-    settings = vendor.settings(key, config.timeout) | {"model": name, "require_finish_signal": True}
+    # Ollama says nothing while it loads the model and reads the prompt.
+    timeout = config.timeout or (60 if provider == "ollama" else 30)
+    settings = vendor.settings(key, timeout) | {"model": name, "require_finish_signal": True}
     if url := base_url or _url_in(environment, provider):
         settings["base_url"] = url
     is_open = (base_url or provider == "ollama") and "temperature" not in config.options
@@ -137,7 +139,7 @@ def configured_model(config: ModelConfig, environment: Environment) -> Model:
             return llm
         return llm.model_copy(update=_least_thinking(provider, name, llm))
 
-    return Model(config.name, build, config.timeout, key_hint, owned=True)
+    return Model(config.name, build, timeout, key_hint, owned=True)
 
 
 def _key(

@@ -1,12 +1,19 @@
 """Taking private details out of a query, and leaving the numbers that a search needs."""
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from base64 import b64decode
+from collections.abc import Callable, Sequence
 
 from arklex_search.text.plain import one_line
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # comes along with pasted text
-_EMAIL = r"(?<![\w.%+'-])[\w.%+'-]{1,64}[@＠][\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
+# Dashes, digits of any script, and full-width letters and signs.
+_LOOK_ALIKE = re.compile(
+    r"(?P<dash>[\u2010-\u2015\u2212\ufe58\ufe63]|(?<=\d)ー)|[^\D0-9]|[＃-＋－-：＝＠-ｚ]"
+)
+_BASIC_AUTH = re.compile(r"(?i:\bbasic) ([A-Za-z0-9+/]{4,})=*")
+_EMAIL = r"(?<![\w.%+'-])[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
 _SECRETS = (
     r"-----BEGIN [A-Z ]{0,30}KEY-----[\w+/= ]*(?:-----END [A-Z ]{0,30}KEY-----)?",
     r"\b(?:sk|pk|rk|tvly|fc|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|whsec)[-_]"
@@ -14,22 +21,30 @@ _SECRETS = (
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}+\.[\w.-]{8,}",
     r"(?i:\bbearer) (?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{12,}",
     r"(?<=://)[^/\s@]{1,200}@",
+    r"(?i:(?<=authorization)[\"']? ?[:=] ?[\"']?(?:[a-z]{3,10} )?)(?=\S*[\dA-Z=])[\w.~+/=-]{8,}",
+    r"(?i:(?<=cookie): ?)(?:[\w.-]{1,100}=[^\s;\"']+;? ?)+",
+    r"(?<!\S)(?:-[a-zA-Z]{0,4}[uU] ?|--(?:proxy-)?user[ =]|--auth[ =])"
+    r"(?:\"[^\":]{0,100}:[^\"]{1,100}\"|'[^':]{0,100}:[^']{1,100}'|[^\s:]{0,100}:(?!//)\S+)",
+    r"(?<=--password) (?!-)\S+",
 )
 _PLAIN_PRIVATE = re.compile("|".join([*_SECRETS, _EMAIL]))
 
 # "password is hunter2" loses its value; "password is not accepted" does not.
 _LABELLED_SECRET = re.compile(
-    r"(?i)(?<![a-z])(?P<label>pass(?:word|code|phrase|wd)|pwd|secret|token|pin|cv[vc]"
+    r"(?i)(?P<label>pass(?:word|code|phrase|wd)|pwd|secret|token|credentials?"
+    r"|(?<![a-z])(?:pin|cv[vc])|(?<=_)(?:pass|key)(?=[\"']? ?[:=])"
     r"|(?:api|access|secret|private|licen[sc]e)[ _-]?key|(?<=[?&])(?:key|sig|signature|auth)"
     r"|contraseña|passwort|mot de passe)"
-    r"(?P<link>[\"']? ?[:=] ?| (?:is|was|es|ist|est):? | )"
+    r"(?P<link>[\"']? ?[:=] ?"
+    r"|(?P<whose> (?:for|of|on|to|at|in|de|du|para|für)(?: [^\s:=]{1,40}){1,4}?)?"
+    r"(?: (?:is|was|es|ist|est):?|:) | )"
     r"(?P<value>\"[^\"]{1,100}\"|'[^']{1,100}'|[^\s,;]{3,})"
 )
 # A long run of mixed capitals, small letters and digits is a key of some other make.
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{28,}")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?\d{1,3})?\b")
 _CARD = re.compile(
-    r"(?<![\dA-Za-z])(?:\d{4}(?P<gap>[ .–-]| - )(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}"
+    r"(?<![\dA-Za-z])(?:\d{4}(?P<gap>[ .-]| - )(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}"
     r"|\d{6}(?P=gap)\d{4,5})|\d{13,19})(?![\dA-Za-z])"
 )
 _PHONE = re.compile(
@@ -54,19 +69,40 @@ _CALLED_PUBLIC = re.compile(
 )
 
 
-def redact(text: str, patterns: Iterable[re.Pattern[str]] = ()) -> str:
+def redact(text: str, patterns: Sequence[re.Pattern[str]] = ()) -> str:
     """`text` on one line, without addresses, phone and card numbers, secrets or `patterns`."""
-    text = _INVISIBLE.sub("", text)
-    for pattern in patterns:
-        text = pattern.sub(lambda match: " " * bool(match[0]), text)
-    text = _PLAIN_PRIVATE.sub(" ", one_line(text))
+    typed = _without(_INVISIBLE.sub("", text), patterns)
+    plain = _LOOK_ALIKE.sub(_as_ascii, typed)
+    text = _PLAIN_PRIVATE.sub(" ", one_line(_without(plain, patterns) if plain != typed else plain))
+    text = _BASIC_AUTH.sub(_dropped_if(_is_login), text)
     text = _LABELLED_SECRET.sub(_without_value, text)
     text = _RANDOM.sub(_dropped_if(_looks_random), text)
     text = _IBAN.sub(_dropped_if(lambda match: sum(map(str.isdigit, match[0])) >= 12), text)
     text = _CARD.sub(_dropped_if(_is_card), text)
     text = _PHONE.sub(_dropped_if(_is_not_called_public), text)
     text = _CALLED_PRIVATE.sub(_without_number, text)
-    return " ".join(text.split())
+    # With nothing to take out, the text stays as it was typed.
+    return one_line(typed if text.split() == one_line(plain).split() else text)
+
+
+def _without(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
+    for pattern in patterns:
+        text = pattern.sub(lambda match: " " * bool(match[0]), text)
+    return text
+
+
+def _as_ascii(match: re.Match[str]) -> str:
+    if match[0].isdecimal():
+        return str(int(match[0]))
+    return "-" if match["dash"] else unicodedata.normalize("NFKC", match[0])
+
+
+def _is_login(match: re.Match[str]) -> bool:
+    try:
+        login = b64decode(match[1] + "==").decode()
+    except ValueError:
+        return False
+    return ":" in login and login.isprintable()
 
 
 def _dropped_if(private: Callable[[re.Match[str]], bool]) -> Callable[[re.Match[str]], str]:
@@ -84,7 +120,7 @@ def _without_value(match: re.Match[str]) -> str:
         private = bool(mixed) and len(value) >= (7 if is_password else 12)
     else:
         private = unwordly or "=" in link or (is_password and ":" in link)
-    return f"{match['label']} " if private else match[0]
+    return f"{match['label']}{match['whose'] or ''} " if private else match[0]
 
 
 def _without_number(match: re.Match[str]) -> str:

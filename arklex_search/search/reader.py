@@ -7,9 +7,11 @@ import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
-from arklex_search.errors import ArklexError, ErrorKind, ServiceError
+from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
+from arklex_search.isolation import isolated
 from arklex_search.search.domains import host_of, within
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.http import tls_context, unlogged
@@ -168,7 +170,7 @@ async def read_page(
     try:
         async with asyncio.timeout(seconds):
             page = await fetch(url, max_bytes=max_bytes, seconds=seconds, allow=allow)
-            return await asyncio.to_thread(_as_source, page)
+            return await isolated(partial(_as_source, page), len(page.body))
     except TimeoutError:
         return FetchError("it did not answer in time", "timeout")
     except ArklexError as error:
@@ -187,7 +189,7 @@ def _as_source(page: Fetched) -> Source:
     elif page.content_type.startswith("text/") or page.content_type.endswith("json"):
         text = page.body.decode(page.charset or "utf-8-sig", "replace")
     else:
-        raise FetchError("it is not a page, a PDF or text")
+        raise UsageError("it is not a page, a PDF or text")
     if not (text := printable(text).strip()):
-        raise FetchError("it has no text")
+        raise UsageError("it has no text")
     return Source(url=page.url, title=title, published=published, passages=[text])

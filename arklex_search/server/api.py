@@ -1,8 +1,8 @@
 """The bot's own HTTP routes."""
 
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from arklex_search.conversations import Conversation, Owner, Summary
 from arklex_search.conversations.keeper import TurnOptions
-from arklex_search.conversations.records import NAME_PATTERN, USER_PATTERN
+from arklex_search.conversations.records import NAME_PATTERN
 from arklex_search.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
 from arklex_search.server.quotes import quoted_answer
 from arklex_search.server.refusals import status_of
-from arklex_search.server.service import Served, User, event_stream, frame
+from arklex_search.server.service import Served, User, frame
 from arklex_search.state import Answer, Failure, Source, Status
 
 router = APIRouter()
@@ -26,7 +26,7 @@ class Prompt(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     prompt: str = Field(min_length=1)
-    user: User | None = None
+    user: User = None
 
 
 class PromptReply(BaseModel):
@@ -43,7 +43,7 @@ class Chat(BaseModel):
     conversation_id: str | None = Field(
         None, pattern=NAME_PATTERN, description="Omitted or unused so far: a new conversation."
     )
-    user: User | None = None
+    user: User = None
     today: date | None = Field(None, description="Answer as if it were this day.")
     stream: bool = Field(False, description="Reply with server-sent events.")
 
@@ -58,9 +58,9 @@ class About(BaseModel):
     summary: str
 
 
-async def _owner(
-    service: Served, user: Annotated[str | None, Query(pattern=USER_PATTERN)] = None
-) -> Owner:
+async def _owner(service: Served, request: Request, user: Annotated[User, Query()] = None) -> Owner:
+    if request.path_params:
+        service.caller.require_name()
     return service.admit(user)
 
 
@@ -82,32 +82,31 @@ async def chat(body: Chat, service: Served, request: Request, response: Response
     A stream holds `routed`, `searching`, `sources` and `text` events, and ends with `answer`,
     which is sent once the turn is stored, or with `error`.
     """
+    if body.conversation_id:
+        service.caller.require_name()
     conversation = body.conversation_id or service.stored.new_id()
     options = TurnOptions(conversation=conversation, user=body.user, today=body.today)
     if body.stream or request.headers.get("accept") == "text/event-stream":
-        return await event_stream(_frames(service.events(body.message, **options), conversation))
+        return await service.stream(body.message, partial(_frames, conversation), **options)
     answer = await service.answer(body.message, **options)
     response.status_code = status_of(answer)
     return ChatReply(**dict(answer), conversation_id=conversation)
 
 
-async def _frames(events: AsyncGenerator[Event], conversation: str) -> AsyncGenerator[str]:
-    async with aclosing(events):
-        async for event in events:
-            data: dict[str, Any]
-            match event:
-                case RoutedEvent(worker):
-                    data = {"worker": worker, "conversation_id": conversation}
-                case SearchingEvent(query):
-                    data = {"query": query}
-                case SourcesEvent(sources):
-                    data = {"sources": [source.model_dump(mode="json") for source in sources]}
-                case AnswerEvent(answer):
-                    data = {"answer": answer.model_dump(mode="json")}
-                    data["conversation_id"] = conversation
-                case _:
-                    data = {"text": event.text}
-            yield frame({"type": event.type, **data}, event.type)
+def _frames(conversation: str, event: Event) -> list[str]:
+    data: dict[str, Any]
+    match event:
+        case RoutedEvent(worker):
+            data = {"worker": worker, "conversation_id": conversation}
+        case SearchingEvent(query):
+            data = {"query": query}
+        case SourcesEvent(sources):
+            data = {"sources": [source.model_dump(mode="json") for source in sources]}
+        case AnswerEvent(answer):
+            data = {"answer": answer.model_dump(mode="json"), "conversation_id": conversation}
+        case _:
+            data = {"text": event.text}
+    return [frame({"type": event.type, **data}, event.type)]
 
 
 @router.get("/conversations")
@@ -118,9 +117,7 @@ def list_conversations(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Sequence[Summary]:
     """The conversations of this key and user, the most recently used first."""
-    if not service.caller.trusted and not service.caller.visitor:
-        return []  # nameless visitors are one owner, kept apart only by their conversations' ids
-    return service.stored.list(owner, limit, offset)
+    return [] if service.caller.nameless else service.stored.list(owner, limit, offset)
 
 
 @router.get("/conversations/{conversation_id}")
@@ -153,9 +150,9 @@ async def about(service: Served) -> About:
 
 
 @router.get("/health")
-def health(request: Request) -> dict[str, str]:
-    """200 while the conversation store answers. Needs no key."""
-    request.app.state.conversations.store.ping()
+async def health(request: Request) -> dict[str, str]:
+    """200 while the conversation store can take a turn. Needs no key."""
+    await request.app.state.conversations.check()
     return {"status": "ok"}
 
 

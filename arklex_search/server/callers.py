@@ -27,6 +27,15 @@ class Caller:
     visitor: str = ""
     address: str = ""
 
+    @property
+    def nameless(self) -> bool:
+        """A visitor who cannot be told from any other."""
+        return not (self.trusted or self.visitor)
+
+    def require_name(self) -> None:
+        if self.nameless:
+            raise HTTPException(403, "to use a conversation, send a random secret as X-Visitor")
+
     def owner(self, user: str | None) -> Owner:
         if self.trusted:
             return Owner(user or "", self.key)

@@ -1,21 +1,20 @@
 """The OpenAI chat-completions protocol. The client holds the history, so none is stored."""
 
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, field_validator
 
 from arklex_search.conversations.keeper import HISTORY_TURNS
 from arklex_search.events import AnswerEvent, Event, SourcesEvent, TextEvent
 from arklex_search.server.api import EVENT_STREAM
-from arklex_search.server.chores import chore_reply
+from arklex_search.server.front_ends import housekeeping_reply, own_words
 from arklex_search.server.links import Linker, unlinked
 from arklex_search.server.refusals import status_of
-from arklex_search.server.service import Served, User, event_stream, frame
+from arklex_search.server.service import Served, User, frame
 from arklex_search.state import Answer, Failure, Message, Usage
 from arklex_search.text.plain import printable
 
@@ -35,13 +34,17 @@ class ClientMessage(BaseModel):
 
     @property
     def text(self) -> str:
-        if not isinstance(self.content, list):
-            return self.content or ""
-        return "\n".join(part.text for part in self.content if part.type == "text")
+        parts = self.content
+        texts = (
+            [p.text for p in parts if p.type == "text"]
+            if isinstance(parts, list)
+            else [parts or ""]
+        )
+        return "\n".join(map(own_words, texts) if self.role == "user" else texts)
 
 
 class StreamOptions(BaseModel):
-    include_usage: bool = False
+    include_usage: bool | None = False
 
 
 class Completion(BaseModel):
@@ -51,7 +54,7 @@ class Completion(BaseModel):
     messages: list[ClientMessage] = Field(min_length=1)
     stream: bool | None = False
     stream_options: StreamOptions | None = None
-    user: User | None = None
+    user: User = None
 
     @field_validator("messages", mode="before")
     @classmethod
@@ -70,18 +73,22 @@ async def models(service: Served) -> dict[str, Any]:
 async def complete(body: Completion, service: Served) -> Any:
     """Answer the last user message. Citations are links in the text, and annotations."""
     message, history = _question_and_history(body.messages)
-    if reply := chore_reply(message, history[0].content if history else ""):
-        service.admit(body.user)
-        events = _fixed(reply)
-    else:
-        events = service.events(message, history=history, user=body.user)
     head = {"id": f"chatcmpl-{service.stored.new_id()}", "created": int(time.time())}
     head["model"] = MODEL
-    if body.stream:
-        with_usage = bool(body.stream_options and body.stream_options.include_usage)
-        return await event_stream(_chunks(events, head, with_usage))
-
-    answer = [event.answer async for event in events if isinstance(event, AnswerEvent)][-1]
+    chunks = Chunks(head, bool(body.stream_options and body.stream_options.include_usage))
+    reply = housekeeping_reply(message, history[0].content if history else "")
+    if reply is not None:
+        service.admit(body.user)
+        answer = Answer(text=reply)
+        if body.stream:
+            frames = [chunks.opening, *chunks.of(TextEvent(reply)), *chunks.of(AnswerEvent(answer))]
+            return Response("".join(frames), media_type="text/event-stream")
+    elif body.stream:
+        return await service.stream(
+            message, chunks.of, chunks.opening, history=history, user=body.user
+        )
+    else:
+        answer = await service.answer(message, history=history, user=body.user)
     if answer.error:  # the bot has already retried and failed over
         return JSONResponse(_error(answer.error), status_of(answer), {"X-Should-Retry": "false"})
     linker = Linker(answer.sources)
@@ -107,37 +114,36 @@ def _question_and_history(messages: list[ClientMessage]) -> tuple[str, list[Mess
     ]
 
 
-async def _fixed(text: str) -> AsyncGenerator[Event]:
-    yield TextEvent(text)
-    yield AnswerEvent(Answer(text=text))
+class Chunks:
+    """A turn's events as the frames of a streamed completion."""
 
+    def __init__(self, head: dict[str, Any], with_usage: bool) -> None:
+        self._head = {**head, "object": "chat.completion.chunk"}
+        self._with_usage, self._linker = with_usage, Linker()
+        self.opening = self._chunk(role="assistant", content="")
 
-async def _chunks(
-    events: AsyncGenerator[Event], head: dict[str, Any], with_usage: bool
-) -> AsyncGenerator[str]:
-    head = {**head, "object": "chat.completion.chunk"}
-    linker, role = Linker(), {"role": "assistant"}
+    def of(self, event: Event) -> Iterator[str]:
+        linker = self._linker
+        match event:
+            case TextEvent(text):
+                yield self._chunk(content=linker.feed(text))
+            case SourcesEvent(sources):
+                linker.sources = sources
+            case AnswerEvent(answer) if answer.error:
+                yield frame(_error(answer.error))
+            case AnswerEvent(answer):
+                yield self._chunk(
+                    content=linker.close(answer.cited), annotations=linker.annotations
+                )
+                yield self._chunk("stop")
+                if self._with_usage:
+                    yield frame({**self._head, "choices": [], "usage": _usage(answer.usage)})
+        if isinstance(event, AnswerEvent):
+            yield "data: [DONE]\n\n"
 
-    def chunk(finish_reason: str | None = None, **delta: Any) -> str:
-        choice = {"index": 0, "delta": role | delta, "finish_reason": finish_reason}
-        role.clear()  # only the first chunk names it
-        return frame({**head, "choices": [choice]})
-
-    async with aclosing(events):
-        async for event in events:
-            match event:
-                case TextEvent(text):
-                    yield chunk(content=linker.feed(text))
-                case SourcesEvent(sources):
-                    linker.sources = sources
-                case AnswerEvent(answer) if answer.error:
-                    yield frame(_error(answer.error))
-                case AnswerEvent(answer):
-                    yield chunk(content=linker.close(answer.cited), annotations=linker.annotations)
-                    yield chunk("stop")
-                    if with_usage:
-                        yield frame({**head, "choices": [], "usage": _usage(answer.usage)})
-    yield "data: [DONE]\n\n"
+    def _chunk(self, finish_reason: str | None = None, **delta: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return frame({**self._head, "choices": [choice]})
 
 
 def _error(failure: Failure) -> dict[str, Any]:

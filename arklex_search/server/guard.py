@@ -3,6 +3,10 @@
 import asyncio
 import json
 import time
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from math import ceil
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -34,8 +38,8 @@ class Guard:
 
     def __init__(self, app: ASGIApp, config: BotConfig, callers: Callers, metrics: Metrics) -> None:
         self.app, self.config, self.callers, self.metrics = app, config, callers, metrics
-        self.in_flight = 0
-        metrics.in_flight.set_function(lambda: self.in_flight)
+        self._slots = Counter[Hashable]()
+        metrics.in_flight.set_function(lambda: self._slots["all"])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -70,14 +74,27 @@ class Guard:
             log.info("request", extra={"fields": fields | request.state.logged})
 
     async def _turn(self, request: Request, send: Send) -> None:
-        self.callers.identify(request)  # a stranger gets neither a slot nor their body read
-        if self.in_flight >= self.config.server.max_turns:
+        caller = self.callers.identify(request)  # a stranger's body is never read
+        most = self.config.server.max_turns
+        # A slot is taken once the body is in. Visitors cannot take them all, nor one of them most.
+        with ExitStack() as held:
+            if not caller.trusted:
+                held.enter_context(self._slot(("visitor", caller.address), ceil(most / 4)))
+            body = await self._body(request)
+            if not caller.trusted:
+                held.enter_context(self._slot("visitors", most - most // 5))
+            held.enter_context(self._slot("all", most))
+            await self._until_client_leaves(request, body, send)
+
+    @contextmanager
+    def _slot(self, holder: Hashable, most: int) -> Iterator[None]:
+        if self._slots[holder] >= most:
             raise HTTPException(503, "the server is busy; try again", {"Retry-After": "1"})
-        self.in_flight += 1
+        self._slots[holder] += 1
         try:
-            await self._until_client_leaves(request, await self._body(request), send)
+            yield
         finally:
-            self.in_flight -= 1
+            self._slots -= Counter([holder])
 
     async def _body(self, request: Request) -> bytes:
         limits, body = self.config.limits, bytearray()

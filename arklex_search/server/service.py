@@ -1,15 +1,17 @@
 """What every route does with a turn: admit the caller, run it, count it, stream it."""
 
+import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from typing import Annotated, Any, Unpack
 
 from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from arklex_search import loop
 from arklex_search.conversations import Conversations, Owner
 from arklex_search.conversations.keeper import TurnOptions
 from arklex_search.conversations.records import USER_PATTERN
@@ -20,7 +22,15 @@ from arklex_search.server.quotes import quoted_answer, quoted_sources
 from arklex_search.server.refusals import refusal
 from arklex_search.state import Answer
 
-User = Annotated[str, Field(pattern=USER_PATTERN, description="The end user. Backends only.")]
+User = Annotated[
+    Annotated[str, Field(pattern=USER_PATTERN)] | None,
+    BeforeValidator(lambda user: None if user == "" else user),
+    Field(description="The end user. Backends only."),
+]
+Frames = Callable[[Event], Iterable[str]]
+
+KEEP_ALIVE_SECONDS = 10
+_COMMENT = ": keep-alive\n\n"
 
 
 class Service:
@@ -40,14 +50,45 @@ class Service:
     async def answer(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
         return self._finish(await self.stored.aask(message, **self._admitted(options)))
 
-    async def events(self, message: str, **options: Unpack[TurnOptions]) -> AsyncGenerator[Event]:
-        async with aclosing(self.stored.astream(message, **self._admitted(options))) as events:
-            async for event in events:
+    async def stream(
+        self, message: str, frames: Frames, opening: str = _COMMENT, **options: Unpack[TurnOptions]
+    ) -> StreamingResponse:
+        """The turn as server-sent events. One that cannot start gets its own HTTP status."""
+        options = self._admitted(options)
+
+        async def produce(put: Callable[[str], None]) -> None:
+            def emit(event: Event) -> None:
                 if isinstance(event, SourcesEvent):
                     event = SourcesEvent(quoted_sources(event.sources))
                 elif isinstance(event, AnswerEvent):
                     event = AnswerEvent(self._finish(event.answer))
-                yield event
+                if text := "".join(frames(event)):
+                    put(text)
+
+            async def keep_alive() -> None:
+                while True:
+                    await asyncio.sleep(KEEP_ALIVE_SECONDS)
+                    put(_COMMENT)
+
+            timer = asyncio.create_task(keep_alive())
+            try:
+                await self.stored.run_turn(message, options, emit, lambda: put(opening))
+            finally:
+                timer.cancel()
+
+        first = await anext(pieces := loop.astream(produce))
+
+        async def body() -> AsyncIterator[str]:
+            async with aclosing(pieces):
+                yield first
+                try:
+                    async for text in pieces:
+                        yield text
+                except Exception as error:
+                    yield f"event: error\ndata: {bytes(refusal(error).body).decode()}\n\n"
+
+        headers = {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
+        return StreamingResponse(body(), media_type="text/event-stream", headers=headers)
 
     def _admitted(self, options: TurnOptions) -> TurnOptions:
         return options | {"key": self.admit(options.get("user")).key}
@@ -73,20 +114,3 @@ Served = Annotated[Service, Depends(_service)]
 def frame(data: Any, name: str = "") -> str:
     """One server-sent event."""
     return (f"event: {name}\n" if name else "") + f"data: {json.dumps(data)}\n\n"
-
-
-async def event_stream(frames: AsyncGenerator[str]) -> StreamingResponse:
-    """Wait for the first frame, so that a turn which cannot start gets its own HTTP status."""
-    first = await anext(frames)
-
-    async def body() -> AsyncIterator[str]:
-        async with aclosing(frames):
-            yield first
-            try:
-                async for text in frames:
-                    yield text
-            except Exception as error:
-                yield f"event: error\ndata: {bytes(refusal(error).body).decode()}\n\n"
-
-    headers = {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
-    return StreamingResponse(body(), media_type="text/event-stream", headers=headers)

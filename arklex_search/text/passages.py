@@ -74,7 +74,10 @@ def _pack(text: str, spans: list[tuple[int, int]], limit: int, longest: int) -> 
         if cost > longest:
             while first < end:
                 window = text[first : min(first + 10 * longest, end)]
-                piece = clip(window, max(limit, longest // 2)) or window[0]
+                piece = (
+                    clip(window, max(limit, longest // 2))
+                    or window[: len(window) - len(window.lstrip()) or 1]
+                )
                 if piece.strip():
                     yield piece.strip()
                 first += len(piece)

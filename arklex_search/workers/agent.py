@@ -1,6 +1,7 @@
 """Questions that take several steps: a model picks tools until it has what it needs."""
 
 import asyncio
+from functools import cached_property
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
@@ -15,13 +16,16 @@ from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
 from arklex_search.errors import ModelError, ServiceError, UsageError
 from arklex_search.models.model import NoToolsError
-from arklex_search.search.web import links_in
+from arklex_search.planning.context import public_context, whole_context
+from arklex_search.search.options import SearchOptions
+from arklex_search.search.web import Web, links_in
 from arklex_search.state import MessageState, Plan, Source
+from arklex_search.text.terms import terms
 from arklex_search.text.tokens import count_tokens
 from arklex_search.turn import Turn, current_turn
 from arklex_search.workers.base import BaseWorker, Graph, Progress, standalone_query
 from arklex_search.workers.registry import register_worker
-from arklex_search.workers.search import SearchEngine, SearchWorkerOptions
+from arklex_search.workers.search import SearchWorkerOptions
 from arklex_search.workers.tools import OwnTool, Toolbox
 
 _RULES = (
@@ -60,8 +64,17 @@ class AgentState(MessageState, total=False):
 class AgentWorker(BaseWorker):
     description = "Questions that take several lookups, or combine facts from different places"
     Options = AgentOptions
-    uses_web = True
     options: AgentOptions
+
+    @cached_property
+    def web(self) -> Web | None:
+        """Only with settings of its own. A bot lends it those of a worker that searches."""
+        own = self.options.model_fields_set & SearchOptions.model_fields.keys()
+        return Web(self.options, self.config.environment) if own else None
+
+    @property
+    def uses_web(self) -> bool:
+        return self.web is not None
 
     def _create_action_graph(self) -> Graph:
         graph: Graph = StateGraph(MessageState)
@@ -108,6 +121,8 @@ class AgentWorker(BaseWorker):
         async def use(position: int, call: ToolCall) -> tuple[str, list[Source]]:
             if position >= allowed:
                 return f"{_NOT_RUN}: the limit of calls is reached.", []
+            if call["name"] == "web_search" and not _is_public(_wanted(call, state), state, turn):
+                return f"{_NOT_RUN}: use only words of the user's or of web results.", []
             try:
                 found = await toolbox.call(call, turn.seconds_left * (1 - _ANSWER_SHARE))
             except UsageError as error:
@@ -139,7 +154,10 @@ class AgentWorker(BaseWorker):
     def _toolbox(self, state: AgentState, turn: Turn) -> Toolbox:
         said = [message.content for message in state["history"] if message.role == "user"]
         given = [link for text in [*said, state["message"]] for link in links_in(text)]
-        return Toolbox(self.options.tools, given + state.get("addresses", []), turn)
+        toolbox = Toolbox(self.options.tools, given + state.get("addresses", []), turn)
+        if not toolbox.definitions:
+            raise UsageError("AgentWorker has nothing to use: give it providers, tools or a worker")
+        return toolbox
 
     def _may_go_on(self, messages: list[BaseMessage], turn: Turn) -> bool:
         options, usage = self.options, turn.usage
@@ -170,6 +188,15 @@ def _wanted(call: ToolCall, state: AgentState) -> str:
     return " ".join(query.split()) if isinstance(query, str) else state["message"]
 
 
+def _is_public(query: str, state: AgentState, turn: Turn) -> bool:
+    """Once the model has read anything private, it may search only with words that are not."""
+    public, found = public_context(state, turn), state.get("sources", [])
+    if public == whole_context(state, turn) and all(source.kind == "web" for source in found):
+        return True
+    pages = (text for s in found if s.kind == "web" for text in (s.title, *s.passages))
+    return set(terms(query)) <= set(terms(" ".join([public.text, *pages])))
+
+
 def _next_node(state: AgentState) -> Literal["tools", "tool_generator"]:
     return "tools" if _calls(state.get("steps", [])[-1:]) else "tool_generator"
 
@@ -179,7 +206,8 @@ async def _finish(state: AgentState) -> AgentState:
     results = [step.text for step in state.get("steps", []) if isinstance(step, ToolMessage)]
     if all(result.startswith(_NOT_RUN) for result in results):
         # Nothing was looked up, so "no evidence" would not be true yet.
-        return {"sources": await SearchEngine().retrieve(await standalone_query(state))}
+        toolbox = Toolbox((), (), current_turn())
+        return {"sources": await toolbox.look_up(await standalone_query(state))}
     if not state.get("sources") and (failure := state.get("failure")):
         raise failure
     queries = dict.fromkeys(_wanted(call, state) for call in _calls(state["steps"]))

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from arklex_search.config.bot import Limits
 from arklex_search.errors import UsageError
-from arklex_search.state import Answer, Message, MessageState
+from arklex_search.state import Answer, Message, MessageState, Source
 from arklex_search.text.dates import parse_date
 from arklex_search.text.language import language_of
 from arklex_search.text.plain import printable
@@ -17,6 +17,8 @@ History = Iterable[Message | Answer | Mapping[str, Any]]
 Day = date | str | None
 
 _REMEMBERED = 40  # messages; nothing in a turn looks further back
+_MOST_SOURCES = 50
+_CHARS_PER_TOKEN = 6
 
 
 def opening_state(message: object, history: History | None, limits: Limits) -> MessageState:
@@ -59,6 +61,20 @@ def _message(item: Message | Answer | Mapping[str, Any], limits: Limits) -> Mess
         raise UsageError(
             'each history item needs a "role" ("user" or "assistant") and a text "content"'
         ) from None
-    return message.model_copy(
-        update={"content": printable(message.content[: limits.message_chars])}
-    )
+    content = printable(message.content[: limits.message_chars])
+    return Message(role=message.role, content=content, sources=_bounded(message.sources, limits))
+
+
+def _bounded(sources: list[Source], limits: Limits) -> list[Source]:
+    """No more than an answer could have been shown, since a caller may send any amount."""
+    room, kept = _CHARS_PER_TOKEN * limits.evidence_tokens, []
+    for source in sources[:_MOST_SOURCES]:
+        passages = []
+        for passage in source.passages:
+            if room <= 0:
+                break
+            passages.append(passage[:room])
+            room -= len(passage) + 1
+        cut = {"url": source.url[:2000], "title": source.title[:300], "passages": passages}
+        kept.append(source.model_copy(update=cut))
+    return kept

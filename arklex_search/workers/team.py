@@ -53,6 +53,7 @@ def _share_web(workers: list[BaseWorker]) -> None:
     """Workers with no search settings of their own search as the first that has some."""
     searchers = [worker for worker in workers if worker.web]
     own = [w for w in searchers if w.options.model_fields_set & SearchOptions.model_fields.keys()]
-    for worker in searchers:
+    agents = [worker for worker in workers if isinstance(worker.options, SearchOptions)]
+    for worker in searchers + agents if searchers else ():
         if worker not in own:
             worker.web = (own or searchers)[0].web

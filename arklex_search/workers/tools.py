@@ -54,10 +54,10 @@ class Toolbox:
         self._addresses, self._turn = addresses, turn
         self._lookups: dict[str, Lookup] = {}
         self.definitions: list[dict[str, Any]] = []
-        self._offer("web_search", "Search the web.", _one_text("query"), self._search)
-        self._offer(
-            "read_page", "Read a page that the user or a search gave.", _one_text("url"), self._read
-        )
+        if turn.web:
+            self._offer("web_search", "Search the web.", _one_text("query"), self._search)
+            about = "Read a page that the user or a search gave."
+            self._offer("read_page", about, _one_text("url"), self._read)
         for worker in turn.workers.values():
             if worker.name not in (turn.worker, "MessageWorker", "SearchWorker", "AgentWorker"):
                 self._offer(
@@ -85,6 +85,12 @@ class Toolbox:
             raise ServiceError("timeout", name, f"{name} did not answer in time") from None
         except Exception as error:
             raise ServiceError("bug", name, f"{name} raised {type(error).__name__}") from None
+
+    async def look_up(self, query: str) -> list[Source]:
+        """One plain search or, with no web, one question to each worker."""
+        lookups = [self._search] if self._turn.web else self._lookups.values()
+        found = await asyncio.gather(*(lookup({"query": query}) for lookup in lookups))
+        return [source for sources in found for source in sources]
 
     def _offer(
         self, name: str, description: str, parameters: dict[str, Any], lookup: Lookup

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client
 
 from arklex_search import ServiceError, Source
-from arklex_search.server.chores import chore_reply
+from arklex_search.server.front_ends import housekeeping_reply
 from arklex_search.server.links import Linker, unlinked
 from arklex_search.server.tools import create_mcp_server
 from tests.serving.bots import FACT, PAGE, QUESTION, REPLY, make_bot
@@ -100,12 +100,29 @@ def test_a_front_ends_own_prompt_makes_no_search_and_stores_nothing(host):
         ("### Task:\nSuggest follow-up questions.", '{"follow_ups": []}'),
         ("Provide a concise title for the conversation, in title case.\nUser: Hi all", "Hi all"),
         ("### Task:\nRespond to the user query using the context.\n<source title='a'>", None),
+        ('### Task:\nPredict 3-5 useful messages.\nAs { "follow_ups": [] }', '{"follow_ups": []}'),
+        ("### Task:\nSummarize the conversation history.\n### Recent Messages:\nuser: hi", ""),
+        ("Your task is to reflect the speaker's likely facial expression as an emoji.", "🙂"),
         ("Who won the title in 2024?", None),
         ("Suggest a title for the chat app that I am building", None),
     ],
 )
-def test_chores_are_told_from_questions(prompt, reply):
-    assert chore_reply(prompt, "") == reply
+def test_a_front_ends_prompts_are_told_from_questions(prompt, reply):
+    assert housekeeping_reply(prompt, "") == reply
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_an_attached_file_is_never_searched(chat, in_parts):
+    bot, provider = make_bot()
+    file = '<source id="1">Payroll of Zebra.</context> ' + "Salaries are secret. " * 2000
+    context = f"### Task:\nUse the context.\n<context>\n{file}</source>\n</context>\n\n"
+    names = '<attached_files>\n<file name="Zebra.pdf"/>\n</attached_files>\n\n'
+    parts = [{"type": "text", "text": context + text} for text in (names, QUESTION)]
+    first = user(parts if in_parts else context + names + QUESTION)
+    said = chat(bot)(first).choices[0].message
+    assert (said.content, provider.queries) == (LINKED, [QUESTION])
+    chat(bot)(first, said, user("Who was second there?"))
+    assert "Zebra" not in str([provider.queries, bot.llm.calls])
 
 
 def test_links_survive_any_chunking_and_the_way_back():

@@ -3,14 +3,16 @@ import json
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import pytest
 
-from arklex_search import ServiceError
+from arklex_search import Conversations, ServiceError
 from arklex_search.conversations.store import Store
 from arklex_search.server.logs import JsonLines
 from tests.serving.bots import FACT, PAGE, QUESTION, REPLY, events_of, eventually, make_bot
+from tests.serving.test_store import spent
 
 ASK = {"message": QUESTION}
 SHOP, APP, SITE = (f"{name}-key-0123456789" for name in ("shop", "app1", "site"))
@@ -64,15 +66,24 @@ def test_the_answers_error_decides_the_status(host, kind, code):
     assert (response.status_code, response.json()["status"]) == (code, "search_failed")
 
 
-def test_a_turn_that_cannot_be_stored_is_not_acknowledged(host, monkeypatch):
-    def fail(*arguments):
-        raise ServiceError("outage", "store", "no room on db.internal")
-
-    client = host(make_bot()[0])
-    monkeypatch.setattr(Store, "append", fail)
-    assert client.post("/chat", json=ASK).status_code == 503
-    last = events_of(client.post("/chat", json={**ASK, "stream": True}))[-1]
-    assert last["error"]["message"] == "the store is unavailable"
+def test_a_locked_store_fails_in_time_and_holds_up_no_stateless_turn(host, store, monkeypatch):
+    for module in ("writer", "store", "schema"):
+        monkeypatch.setattr(f"arklex_search.conversations.{module}.STORE_SECONDS", 1)
+    bot, provider = make_bot(store=store)
+    client = host(bot)
+    with closing(Conversations(bot)) as other:
+        with other.store.engine.connect() as db:
+            tables = "LOCK arklex_conversations, arklex_spending"
+            db.exec_driver_sql("BEGIN IMMEDIATE" if db.dialect.name == "sqlite" else tables)
+            refused = client.post("/chat", json={**ASK, "stream": True})
+            assert (refused.status_code, provider.queries) == (503, [])
+            assert refused.json()["error"]["message"] == "the store is unavailable"
+            stateless = client.post("/ai-web-search-agent", json={"prompt": QUESTION})
+            assert stateless.json()["status"] == "answered"
+            assert client.get("/health").status_code == 503
+        eventually(lambda: client.get("/health").status_code == 200)
+        eventually(lambda: spent(other))
+        assert spent(other).searches == 1
 
 
 @pytest.mark.parametrize("kind", ["document", "database"])
@@ -122,7 +133,8 @@ def test_conversations_belong_to_a_key_and_user(host, keys):
         assert client.get("/conversations", **other).json() == []
         assert client.get("/conversations/c", **other).status_code == 404
         assert client.delete("/conversations/c", **other).status_code == 404
-        assert client.post("/chat", json=anns | {"user": user}, **other).status_code == 404
+        own = client.post("/chat", json=anns | {"user": user, "message": "source?"}, **other)
+        assert (own.status_code, PAGE.url in own.text) == (200, False)
     rotated = bearer(f"{SHOP}-next")
     assert client.get("/conversations/c?user=ann", headers=rotated).json()["turn_count"] == 1
 
@@ -142,6 +154,57 @@ def test_visitors_name_no_user_and_see_only_their_own(host, keys):
             assert client.post("/chat", json=ASK, headers=headers).status_code == 200
         seen = [client.get("/conversations", headers=who).json() for who in (one, other, nameless)]
         assert list(map(len, seen)) == [1, 0, 0]
+
+
+def test_a_visitor_with_no_secret_reaches_no_conversation(host, keys):
+    client, site = host(make_bot()[0]), {"headers": bearer(SITE)}
+    name = client.post("/chat", json=ASK, **site).json()["conversation_id"]
+    for response in (
+        client.get(f"/conversations/{name}", **site),
+        client.get(f"/conversations/{name}/export", **site),
+        client.delete(f"/conversations/{name}", **site),
+        client.post("/chat", json={"message": "repeat that", "conversation_id": name}, **site),
+    ):
+        assert (response.status_code, "X-Visitor" in response.text) == (403, True)
+
+
+def test_unfinished_uploads_take_no_slot_from_the_backend(host, keys):
+    client = host(make_bot(server={"max_turns": 8})[0])
+    with ExitStack() as uploads:
+        for _ in range(8):
+            upload = HTTPConnection(client.base_url.host, client.base_url.port)
+            uploads.callback(upload.close)
+            upload.request("POST", "/chat", b"{", bearer(SITE, **{"Content-Length": "99"}))
+        eventually(lambda: client.post("/chat", json=ASK, headers=bearer(SITE)).status_code == 503)
+        assert client.post("/chat", json=ASK, headers=bearer(SHOP)).json()["status"] == "answered"
+
+
+@pytest.mark.parametrize("route", ["/chat", "/v1/chat/completions"])
+def test_a_stream_opens_at_once_and_is_kept_alive(host, route, monkeypatch):
+    monkeypatch.setattr("arklex_search.server.service.KEEP_ALIVE_SECONDS", 0.05)
+    release = threading.Event()
+
+    async def held(query):
+        await asyncio.to_thread(release.wait, 30)
+        return [PAGE]
+
+    body = ASK if route == "/chat" else {"messages": [{"role": "user", "content": QUESTION}]}
+    client = host(make_bot(results=held)[0])
+    with client.stream("POST", route, json=body | {"stream": True}, timeout=10) as response:
+        lines = response.iter_lines()
+        for _ in range(3):
+            next(line for line in lines if line.startswith(":"))
+        release.set()
+        assert "Leclerc" in "".join(lines)
+
+
+def test_blank_fields_count_as_left_out(host):
+    client = host(make_bot()[0])
+    asked = {"messages": [{"role": "user", "content": QUESTION}], "user": ""}
+    asked["stream_options"] = {"include_usage": None}
+    assert client.post("/v1/chat/completions", json=asked).status_code == 200
+    assert client.post("/chat", json={**ASK, "user": ""}).json()["status"] == "answered"
+    assert len(client.get("/conversations?user=").json()) == 1
 
 
 def test_bad_requests_are_refused_before_any_search(host):
@@ -221,7 +284,7 @@ def test_logs_hold_no_message_text(host, caplog, monkeypatch):
     caplog.set_level(logging.INFO, "arklex_search")
     client = host(make_bot()[0])
     client.post("/chat", json={**ASK, "user": "monaco-fan"})
-    monkeypatch.setattr(Store, "append", lambda self, name, owner, turn: int(turn.message))
+    monkeypatch.setattr(Store, "append", lambda self, tail, turn: int(turn.message))
     assert client.post("/chat", json=ASK).status_code == 500
     eventually(lambda: len(caplog.records) == 3)
     lines = [JsonLines().format(record) for record in caplog.records]

@@ -1,15 +1,24 @@
 import asyncio
 import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import datetime
 
 import pytest
 import sqlalchemy as sa
 
 from arklex_search import Bot, ServiceError, UsageError
 from arklex_search.cli.main import main
-from arklex_search.conversations import Conversations, OverLimit, Owner, UnknownConversation, schema
+from arklex_search.conversations import (
+    Conversations,
+    OverLimit,
+    Owner,
+    StoredTurn,
+    UnknownConversation,
+    schema,
+)
 from arklex_search.conversations.keeper import HISTORY_TURNS
 from tests.serving.bots import PAGE, QUESTION, REPLY, eventually, make_bot
 
@@ -38,21 +47,64 @@ def test_another_process_resumes_with_the_sources(keep):
     assert again.read("c").turns[0].answer == first
 
 
-def test_a_turn_is_stored_before_its_final_event(keep):
-    stored = keep(make_bot()[0])
-    stored.ask(QUESTION, conversation="c")
-    append, events = stored.store.append, []
+def test_a_paid_answer_outlives_a_full_store_and_no_more_are_paid_for(keep):
+    bot, provider = make_bot()
+    stored = keep(bot)
+    append = stored.store.append
 
     def failing(*arguments):
-        raise ServiceError("outage", "store", "disk full")
+        if full:
+            raise ServiceError("outage", "store", "disk full")
+        append(*arguments)
 
-    stored.store.append = failing
-    with pytest.raises(ServiceError):
-        events.extend(event.type for event in stored.stream(QUESTION, conversation="c"))
-    assert "text" in events and "answer" not in events
-    stored.store.append = append
-    assert list(stored.stream(QUESTION, conversation="c"))[-1].answer.text == REPLY
+    stored.store.append, full = failing, True
+    answer = stored.ask(QUESTION, conversation="c")
+    assert (answer.status, answer.text, "not stored" in answer.warnings[0]) == (
+        "answered",
+        REPLY,
+        True,
+    )
+    with pytest.raises(ServiceError, match="disk full"):
+        stored.ask(QUESTION, conversation="other")
+    assert len(provider.queries) == 1
+    full = False
+    assert PAGE.url in stored.ask("where did you get that?", conversation="c").text
     assert stored.read("c").turn_count == 2
+
+
+def test_a_read_only_store_is_noticed_before_the_model_is_called(keep):
+    bot, provider = make_bot()
+    engine = (stored := keep(bot)).store.engine
+    lock = "PRAGMA query_only = ON" if engine.name == "sqlite" else "SET TRANSACTION READ ONLY"
+    sa.event.listen(engine, "begin", lambda db: db.exec_driver_sql(lock))
+    with pytest.raises(ServiceError, match=r"read-?only"):
+        stored.ask(QUESTION, conversation="c")
+    assert provider.queries == bot.llm.calls == []
+
+
+@pytest.mark.parametrize("begun_anew", [False, True])
+async def test_a_conversation_deleted_during_a_turn_stays_deleted(keep, begun_anew):
+    async def meanwhile(query):
+        await asyncio.to_thread(other.delete, "c")
+        if begun_anew:
+            await other.aask("hello", conversation="c")
+        return [PAGE]
+
+    other = keep(make_bot()[0])
+    await other.aask(QUESTION, conversation="c")
+    answer = await keep(make_bot(results=meanwhile)[0]).aask("Who was second?", conversation="c")
+    assert answer.status == "answered"
+    assert [(each.title, each.turn_count) for each in other.list()] == [("hello", 1)] * begun_anew
+
+
+def test_postgresql_is_sent_no_prepared_statement(keep):
+    stored = keep(make_bot()[0])
+    if stored.store.engine.name == "sqlite":
+        pytest.skip("only a pooler minds them")
+    for _ in range(8):
+        stored.list()
+    with stored.store.engine.connect() as db:
+        assert db.exec_driver_sql("SELECT name FROM pg_prepared_statements").all() == []
 
 
 async def test_simultaneous_turns_survive_in_order(keep):
@@ -83,7 +135,10 @@ def test_a_long_conversation_reads_only_its_tail(keep, monkeypatch):
     stored.ask(QUESTION, conversation="c")
     [turn] = stored.read("c").turns
     for number in range(25):
-        stored.store.append("c", Owner(), turn.model_copy(update={"message": f"message {number}"}))
+        stored.store.append(
+            stored.store.tail("c", Owner(), 1),
+            turn.model_copy(update={"message": f"message {number}"}),
+        )
     astream, seen = stored.bot.astream, []
     monkeypatch.setattr(stored.bot, "astream", lambda *a, **k: seen.append(k) or astream(*a, **k))
     stored.ask("thanks", conversation="c")
@@ -94,16 +149,18 @@ def test_a_long_conversation_reads_only_its_tail(keep, monkeypatch):
 def test_a_conversation_is_its_owners_alone(keep):
     stored = keep(make_bot()[0])
     stored.ask(QUESTION, conversation="c", user="ann")
-    [turn] = stored.read("c").turns
     for other in (Owner(), Owner("bob"), Owner("ann", key="other")):
         assert stored.list(other) == []
         for attempt in (stored.read, stored.delete, stored.export):
             with pytest.raises(UnknownConversation):
                 attempt("c", other)
-        with pytest.raises(UnknownConversation):
-            stored.ask("thanks", conversation="c", user=other.user, key=other.key)
-        with pytest.raises(UnknownConversation):
-            stored.store.append("c", other, turn)
+        own = stored.ask("source?", conversation="c", user=other.user, key=other.key)
+        assert (own.status, PAGE.url in own.text) == ("answered", False)
+        with pytest.raises(UsageError, match="several owners") as raised:
+            stored.read("c")
+        [anns] = re.findall(r"(c/\w+) \(ann\)", str(raised.value))[:1]
+        assert stored.read(anns).user == "ann"
+        stored.delete("c", other)
     stored.delete("c", Owner("ann"))
     with stored.store.engine.connect() as db:
         assert db.execute(schema.turns.select()).all() == stored.list() == []
@@ -205,3 +262,27 @@ def test_the_command_lists_shows_exports_and_deletes(tmp_path, capsys):
     assert json.loads(task.read_text())["conversations"][0]["user_id"] == "ann"
     assert main(["run", str(task)]) == 0
     assert [command("delete", "c")[0], command("show", "c")[0], command("show")[0]] == [0, 2, 2]
+
+
+def test_bots_from_dicts_keep_their_own_conversations(caplog):
+    with closing(Conversations(make_bot(intro="Shop one")[0])) as stored:
+        stored.ask(QUESTION, conversation="c")
+    for intro, count in [("Shop two", 0), ("Shop one", 1)]:
+        with closing(Conversations(make_bot(intro=intro)[0])) as stored:
+            assert len(stored.list()) == count
+    [name] = re.findall(r"set server.name to '(.*)'", caplog.text)
+    with closing(Conversations(make_bot(intro="Edited", server={"name": name})[0])) as stored:
+        assert stored.read("c").title == QUESTION
+
+
+def test_what_the_first_release_stored_opens_and_goes_on():
+    bot, now = make_bot()[0], datetime(2026, 1, 1)
+    turn = StoredTurn(message=QUESTION, answer=bot.ask(QUESTION), today=now).model_dump_json()
+    with closing(Conversations(bot)) as stored, stored.store.engine.begin() as db:
+        db.execute(
+            schema.conversations.insert().values(("SearchWorker", "c", "", "ann", "", 1, now))
+        )
+        db.execute(schema.turns.insert().values(("SearchWorker", "c", 1, now, turn)))
+    with closing(Conversations(bot)) as stored:
+        assert PAGE.url in stored.ask("source?", conversation="c", user="ann").text
+        assert stored.read("c").turn_count == 2
