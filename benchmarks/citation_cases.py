@@ -4,8 +4,8 @@ import random
 import re
 from typing import NamedTuple
 
-from arklex_search.state import Source
-from arklex_search.text.sentences import sentences
+from arklex_search.core.types import Source
+from arklex_search.language.sentences import sentences
 from benchmarks.data import rows
 
 MONTHS = "January February March April June July August September October November December"

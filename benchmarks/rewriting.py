@@ -5,9 +5,9 @@ import unicodedata
 from statistics import mean
 
 from arklex_search import Bot
+from arklex_search.language.terms import terms
 from arklex_search.testing import ScriptedProvider
 from arklex_search.text.ranking import bm25
-from arklex_search.text.terms import terms
 from benchmarks.data import arguments, rows
 
 

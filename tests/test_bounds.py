@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 
 from arklex_search import Message, ServiceError, Source
+from arklex_search.evidence import passages
 from arklex_search.isolation import LARGE, isolated
-from arklex_search.text import passages
 from tests.bots import CITED, FACT, QUESTION, said, scripted_bot, source
 
 

@@ -7,9 +7,9 @@ from datetime import date
 import pytest
 from markdown_it import MarkdownIt
 
-from arklex_search.answering.citations import CitationStream
-from arklex_search.state import Source
-from arklex_search.text.sentences import sentences
+from arklex_search.core.types import Source
+from arklex_search.language.sentences import sentences
+from arklex_search.streaming.sentences import CitationStream
 
 OWN = "https://shop.example/x200"
 SOURCES = [

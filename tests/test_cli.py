@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
 
 from arklex_search.cli.main import main
-from arklex_search.events import TextEvent
+from arklex_search.core.events import TextEvent
 from tests.bots import CITED, PAGE, QUESTION, ROOT, openai_at, said, tavily_at
 from tests.loopback import Reply, openai_reply, tavily_reply
 
@@ -203,7 +204,9 @@ def test_ctrl_c_leaves_no_traceback(save, serve):
     asked = threading.Event()
     config = save({"workers": [tavily_at(serve(lambda _: asked.set() or Reply(delay=30)))]})
     command = [sys.executable, "-m", "arklex_search", "ask", "--config", config, QUESTION]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A test run that was started in the background ignores the signal, and so would its child.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         assert asked.wait(30)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=10)[1]

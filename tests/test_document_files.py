@@ -13,7 +13,7 @@ from docx.oxml.ns import nsdecls
 from arklex_search import UsageError
 from arklex_search.documents.folders import list_files
 from arklex_search.documents.formats import heading_sections, markdown_blocks, read_sections
-from arklex_search.documents.html import Page
+from arklex_search.documents.html import HtmlDocument
 from tests.pdfs import pdf
 
 
@@ -138,7 +138,7 @@ def test_folders_of_one_name_are_told_apart(tmp_path):
     [
         (markdown_blocks, ["\n# ", "\n### ", "\n===\n", "\n---\n", "\n```\n", "\n- ", "\n\n", "*"]),
         (
-            lambda html: Page(html).blocks,
+            lambda html: HtmlDocument(html).blocks,
             [f"<{end}{tag}>" for tag in ["h1", "h3", "p", "li", "tr", "td"] for end in ("", "/")]
             + ["<![x]>", "<![]>", "&", "< "],
         ),

@@ -3,7 +3,7 @@
 import pytest
 
 from arklex_search import Bot
-from arklex_search.documents import library
+from arklex_search.documents import indexer
 from tests.loopback import Reply
 from tests.pdfs import pdf
 
@@ -72,7 +72,7 @@ def test_pages_last_a_day_and_outlive_an_outage(site, monkeypatch):
     bot_over(site.url).prepare()
     assert len(site.requests) == 3
 
-    monkeypatch.setattr(library, "_SITE_SECONDS", 0)
+    monkeypatch.setattr(indexer, "_SITE_SECONDS", 0)
     site.pages["/"] = Reply(status=503)
     bot = bot_over(site.url)
     assert bot.prepare() == [f"{site.url}: HTTP 503; its earlier pages are kept"]

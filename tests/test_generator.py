@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 from langchain_core.messages import AIMessage
 
-from arklex_search.answering.prompt import fenced
-from arklex_search.answering.refusal import RefusalGate
+from arklex_search.core.prompts import fenced
+from arklex_search.language.refusal import RefusalGate
 from arklex_search.text.thinking import ThinkingFilter
 from arklex_search.text.tokens import count_tokens
 from tests.bots import CITED, FACT, QUESTION, prompt_text, said, scripted_bot, source

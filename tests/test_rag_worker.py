@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from arklex_search import Bot, RAGWorker, UsageError
-from arklex_search.documents import index, library
+from arklex_search.documents import index, indexer
 from arklex_search.files import user_folder
 from arklex_search.testing import ScriptedModel
 from tests.pdfs import pdf
@@ -35,13 +35,13 @@ def docs(tmp_path):
 
 @pytest.fixture
 def reads(monkeypatch):
-    names, real = [], library.read_sections
+    names, real = [], indexer.read_sections
 
     def recording(path, *rest):
         names.append(path.name)
         return real(path, *rest)
 
-    monkeypatch.setattr(library, "read_sections", recording)
+    monkeypatch.setattr(indexer, "read_sections", recording)
     return names
 
 
@@ -168,17 +168,17 @@ async def test_an_index_deleted_under_a_running_bot_comes_back(docs):
 
 def test_bots_that_start_together_share_one_index(docs):
     def start(_):
-        return asyncio.run(library.Library([docs], {}, bot_over(docs).config.limits).update(print))
+        return asyncio.run(indexer.Indexer([docs], {}, bot_over(docs).config.limits).update(print))
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(start, range(6))) == [[]] * 6
     bot = bot_over(docs)
     bot.prepare()
-    assert bot.workers["RAGWorker"]._library.index.size == 2
+    assert bot.workers["RAGWorker"]._indexer.index.size == 2
 
 
 async def test_interrupted_indexing_keeps_its_work(docs, monkeypatch, reads):
-    monkeypatch.setattr(library, "_BATCH_SECONDS", 0)
+    monkeypatch.setattr(indexer, "_BATCH_SECONDS", 0)
 
     def interrupt(label, done, total):
         if done == 1:

@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from arklex_search.answering.checking.facts import FIGURES, read
-from arklex_search.answering.checking.statements import stated_part
-from arklex_search.answering.support import check_claim
-from arklex_search.state import Source
+from arklex_search.checking.support import check_claim
+from arklex_search.core.types import Source
+from arklex_search.language.facts import FIGURES, read
+from arklex_search.language.statements import stated_part
 
 TODAY = date(2027, 1, 2)
 LAPTOP = (

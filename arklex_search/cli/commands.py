@@ -11,14 +11,14 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from arklex_search import files, schemas
-from arklex_search.bot import Bot
 from arklex_search.cli import display, terminal
+from arklex_search.core.bot import Bot
+from arklex_search.core.inputs import as_date
+from arklex_search.core.types import Answer, Message
 from arklex_search.errors import ArklexError, UsageError, require_extra
-from arklex_search.state import Answer, Message
 from arklex_search.tasks.file import TaskFile, load_tasks
 from arklex_search.tasks.junit import junit_xml
 from arklex_search.tasks.play import Played, play
-from arklex_search.workers.inputs import as_date
 
 _SCHEMAS = {"config": schemas.config_schema, "task": schemas.task_schema}
 

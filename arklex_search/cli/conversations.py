@@ -4,8 +4,8 @@ import json
 import sys
 from contextlib import closing
 
-from arklex_search.bot import Bot
 from arklex_search.conversations import Conversation, Conversations
+from arklex_search.core.bot import Bot
 from arklex_search.errors import UsageError
 from arklex_search.text.plain import one_line, printable
 

@@ -4,8 +4,8 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 
 from arklex_search.cli import terminal
-from arklex_search.events import AnswerEvent, Event, SearchingEvent, TextEvent
-from arklex_search.state import Answer
+from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
+from arklex_search.core.types import Answer
 from arklex_search.tasks.play import Played
 from arklex_search.text.plain import one_line
 

@@ -7,7 +7,7 @@ import socket
 import sys
 
 from arklex_search import loop
-from arklex_search.bot import Bot
+from arklex_search.core.bot import Bot
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.text.urls import is_loopback
 
@@ -44,7 +44,7 @@ def serve(bot: Bot, host: str, port: int) -> int:
 
 def mcp(bot: Bot) -> int:
     require_extra("mcp", "mcp", "The MCP server")
-    from arklex_search.server.tools import create_mcp_server
+    from arklex_search.server.mcp import create_mcp_server
 
     create_mcp_server(bot).run()
     return 0

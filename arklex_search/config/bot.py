@@ -18,8 +18,8 @@ from pydantic import (
 from arklex_search import files
 from arklex_search.config.arklex import from_arklex
 from arklex_search.config.options import BaseUrl, ExistingPath, OneOrMore, Options
-from arklex_search.config.phrases import Phrase
 from arklex_search.config.serving import ServerConfig
+from arklex_search.language.phrases import Phrase
 
 
 def _by_language(texts: dict[str, str]) -> dict[str, str]:

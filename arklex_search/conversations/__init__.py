@@ -1,6 +1,6 @@
 """Conversations that outlast the process, in SQLite or PostgreSQL."""
 
-from arklex_search.conversations.keeper import Conversations
+from arklex_search.conversations.manager import Conversations
 from arklex_search.conversations.records import (
     Conversation,
     OverLimit,

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from arklex_search.core.types import Answer, Message
 from arklex_search.errors import UsageError
-from arklex_search.state import Answer, Message
 
 STORE_SECONDS = 3.0
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"

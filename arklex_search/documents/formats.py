@@ -10,13 +10,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from arklex_search.documents.html import Block, Page
+from arklex_search.core.types import Source
+from arklex_search.documents.html import Block, HtmlDocument
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.files import read_text
+from arklex_search.language.terms import STOP_WORDS
 from arklex_search.search.extract import pdf_pages
-from arklex_search.state import Source
 from arklex_search.text.plain import one_line, printable
-from arklex_search.text.terms import STOP_WORDS
 
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:)(.{0,5000}?)\n---\n", re.DOTALL)
 _MARKDOWN = re.compile(
@@ -135,7 +135,7 @@ def _markdown(path: Path, max_bytes: int) -> tuple[str, Iterable[Block]]:
 
 
 def _html(path: Path, max_bytes: int) -> tuple[str, Iterable[Block]]:
-    page = Page(_read(path, max_bytes))
+    page = HtmlDocument(_read(path, max_bytes))
     return page.title, page.blocks
 
 

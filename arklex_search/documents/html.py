@@ -20,7 +20,7 @@ class Block(NamedTuple):
     anchor: str = ""
 
 
-class Page(HTMLParser):
+class HtmlDocument(HTMLParser):
     """The `title`, `blocks` and `links` of a page. Tables and lists come out as in Markdown."""
 
     def __init__(self, html: str) -> None:

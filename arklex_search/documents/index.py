@@ -11,12 +11,12 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from arklex_search.core.types import Source
+from arklex_search.evidence.passages import passages
 from arklex_search.files import user_folder
-from arklex_search.state import Source
-from arklex_search.text.language import language_of
-from arklex_search.text.passages import passages
+from arklex_search.language.detection import language_of
+from arklex_search.language.terms import terms
 from arklex_search.text.ranking import rarity
-from arklex_search.text.terms import terms
 from arklex_search.text.tokens import count_tokens
 
 FORMAT = 1

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 
+from arklex_search.core.types import Message, Source
 from arklex_search.documents.index import Index, Part
-from arklex_search.state import Message, Source
-from arklex_search.text.terms import terms
+from arklex_search.language.terms import terms
 from arklex_search.text.urls import canonical_url
 
 _SOURCES, _PARTS_EACH = 5, 4

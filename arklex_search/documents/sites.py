@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urldefrag, urljoin, urlsplit
 
+from arklex_search.core.types import Source
 from arklex_search.documents.formats import heading_sections, markdown_blocks, page_sections
-from arklex_search.documents.html import Block, Page
+from arklex_search.documents.html import Block, HtmlDocument
 from arklex_search.errors import ArklexError, UsageError, require_extra
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.reader import USER_AGENT, Fetched, FetchError, fetch
-from arklex_search.state import Source
 from arklex_search.text.plain import one_line
 from arklex_search.text.urls import canonical_url
 
@@ -96,7 +96,7 @@ def _read(page: Fetched, allow: Callable[[str], bool]) -> tuple[list[Source], di
         if page.content_type.startswith("text/") and "html" not in page.content_type:
             return heading_sections([Block(text)], page.url, name, name), links
         title, main, _ = html_text(text if page.charset else page.body)
-        found = Page(text).links
+        found = HtmlDocument(text).links
     except ArklexError:
         raise
     except Exception as error:  # the parsers are not ours, and no page may stop the rest

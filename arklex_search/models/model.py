@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from arklex_search.core.types import Usage
 from arklex_search.errors import HAPPENED, ErrorKind, ModelError, seconds_to_wait, without_secrets
 from arklex_search.failover import CircuitBreaker
 from arklex_search.models.failures import kind_of, retry_after_of, words_of
-from arklex_search.state import Usage
 from arklex_search.text.plain import one_line, printable
 from arklex_search.text.thinking import END_OF_THINKING, ThinkingFilter
 from arklex_search.text.tokens import count_tokens

@@ -8,9 +8,9 @@ from typing import Any
 
 from cachetools import TLRUCache
 
+from arklex_search.core.types import Source
 from arklex_search.failover import cancel
 from arklex_search.forking import per_process
-from arklex_search.state import Source
 
 _MAX_CHARACTERS = 20_000_000
 

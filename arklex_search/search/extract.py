@@ -7,7 +7,7 @@ import warnings
 from datetime import date
 
 from arklex_search.errors import UsageError, require_extra
-from arklex_search.text.dates import parse_date
+from arklex_search.language.dates import parse_date
 from arklex_search.text.plain import one_line
 
 _META_DATE = (

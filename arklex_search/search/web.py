@@ -5,22 +5,22 @@ import time
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Source, Usage
 from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
 from arklex_search.failover import Failover, summary
 from arklex_search.files import Environment
 from arklex_search.forking import per_process
+from arklex_search.language.detection import language_of
+from arklex_search.language.queries import fit_query
+from arklex_search.language.redaction import redact
+from arklex_search.language.terms import terms
 from arklex_search.search.cache import Cache, Found
 from arklex_search.search.domains import Domains, host_of, links_in
 from arklex_search.search.options import SearchOptions
-from arklex_search.search.privacy import redact
 from arklex_search.search.providers.base import Provider, Query
 from arklex_search.search.reader import read_page
-from arklex_search.state import Source, Usage
-from arklex_search.text.language import language_of
 from arklex_search.text.plain import one_line, printable
-from arklex_search.text.queries import fit_query
-from arklex_search.text.terms import terms
-from arklex_search.turn import Turn
 
 __all__ = ["Web", "links_in"]
 

@@ -10,13 +10,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
 from arklex_search.conversations import Conversation, Owner, Summary
-from arklex_search.conversations.keeper import TurnOptions
+from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import NAME_PATTERN
-from arklex_search.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.types import Answer, Failure, Source, Status
 from arklex_search.server.quotes import quoted_answer
 from arklex_search.server.refusals import status_of
 from arklex_search.server.service import Served, User, frame
-from arklex_search.state import Answer, Failure, Source, Status
 
 router = APIRouter()
 EVENT_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}

@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from arklex_search.bot import Bot
 from arklex_search.conversations import Conversations
+from arklex_search.core.bot import Bot
 from arklex_search.server import api, completions
 from arklex_search.server.callers import Callers
 from arklex_search.server.guard import Guard

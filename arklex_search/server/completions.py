@@ -8,14 +8,14 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, field_validator
 
-from arklex_search.conversations.keeper import HISTORY_TURNS
-from arklex_search.events import AnswerEvent, Event, SourcesEvent, TextEvent
+from arklex_search.conversations.manager import HISTORY_TURNS
+from arklex_search.core.events import AnswerEvent, Event, SourcesEvent, TextEvent
+from arklex_search.core.types import Answer, Failure, Message, Usage
 from arklex_search.server.api import EVENT_STREAM
 from arklex_search.server.front_ends import housekeeping_reply, own_words
 from arklex_search.server.links import Linker, unlinked
 from arklex_search.server.refusals import status_of
 from arklex_search.server.service import Served, User, frame
-from arklex_search.state import Answer, Failure, Message, Usage
 from arklex_search.text.plain import printable
 
 MODEL = "arklex-search"

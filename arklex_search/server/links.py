@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from arklex_search.state import Message, Source
+from arklex_search.core.types import Message, Source
 from arklex_search.text.plain import one_line
 
 _MARKER_OR_TICK = re.compile(r"`|\[(\d{1,3})\]")

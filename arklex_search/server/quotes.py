@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arklex_search.state import Answer, Claim, Source
+from arklex_search.core.types import Answer, Claim, Source
 
 
 def quoted_sources(sources: Sequence[Source], claims: Sequence[Claim] = ()) -> list[Source]:

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from arklex_search.conversations import OverLimit, UnknownConversation
+from arklex_search.core.types import Answer
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.server.logs import log
-from arklex_search.state import Answer
 from arklex_search.text.plain import printable
 
 # The bot's own key or quota is no fault of the caller's, so none of these is a 4xx.

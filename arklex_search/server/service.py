@@ -13,14 +13,14 @@ from pydantic import BeforeValidator, Field
 
 from arklex_search import loop
 from arklex_search.conversations import Conversations, Owner
-from arklex_search.conversations.keeper import TurnOptions
+from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import USER_PATTERN
-from arklex_search.events import AnswerEvent, Event, SourcesEvent
+from arklex_search.core.events import AnswerEvent, Event, SourcesEvent
+from arklex_search.core.types import Answer
 from arklex_search.server.callers import Callers
 from arklex_search.server.metrics import Metrics
 from arklex_search.server.quotes import quoted_answer, quoted_sources
 from arklex_search.server.refusals import refusal
-from arklex_search.state import Answer
 
 User = Annotated[
     Annotated[str, Field(pattern=USER_PATTERN)] | None,

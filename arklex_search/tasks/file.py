@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from arklex_search import files
 from arklex_search.config.options import OneOrMore, Options, RelativePath
+from arklex_search.core.inputs import as_date
+from arklex_search.core.types import Status
 from arklex_search.errors import UsageError
-from arklex_search.state import Status
-from arklex_search.workers.inputs import as_date
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, computed_field
 
-from arklex_search.bot import Bot
-from arklex_search.state import Answer, Message
+from arklex_search.core.bot import Bot
+from arklex_search.core.types import Answer, Message
 from arklex_search.tasks.file import Expect, TaskConversation
 
 _STRAIGHT = str.maketrans("\u2018\u2019“”", "''\"\"")

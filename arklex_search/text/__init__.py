@@ -1,1 +1,1 @@
-"""Sentences, passages, terms and ranking: pure functions of text."""
+"""Text in any language: markers, addresses, token counts and ranking."""

@@ -9,21 +9,21 @@ from langchain_core.messages.tool import ToolCall
 from langgraph.graph import START, StateGraph
 from pydantic import Field, PositiveInt
 
-from arklex_search.answering.attempts import with_failover
-from arklex_search.answering.generator import ToolGenerator, gather_evidence
-from arklex_search.answering.prompt import conversation, fenced
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
+from arklex_search.core.generator import ToolGenerator, gather_evidence
+from arklex_search.core.llm import with_failover
+from arklex_search.core.prompts import conversation, fenced
+from arklex_search.core.turn import Turn, current_turn
+from arklex_search.core.types import MessageState, Plan, Source
+from arklex_search.core.worker import BaseWorker, Graph, Progress, standalone_query
 from arklex_search.errors import ModelError, ServiceError, UsageError
+from arklex_search.language.context import public_context, whole_context
+from arklex_search.language.terms import terms
 from arklex_search.models.model import NoToolsError
-from arklex_search.planning.context import public_context, whole_context
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web, links_in
-from arklex_search.state import MessageState, Plan, Source
-from arklex_search.text.terms import terms
 from arklex_search.text.tokens import count_tokens
-from arklex_search.turn import Turn, current_turn
-from arklex_search.workers.base import BaseWorker, Graph, Progress, standalone_query
 from arklex_search.workers.registry import register_worker
 from arklex_search.workers.search import SearchWorkerOptions
 from arklex_search.workers.tools import OwnTool, Toolbox

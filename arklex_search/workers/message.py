@@ -3,18 +3,18 @@
 import re
 from urllib.parse import quote
 
-from arklex_search.answering.draft import Draft
-from arklex_search.answering.links import without_links
-from arklex_search.answering.prompt import chat_prompt, reword_prompt
+from arklex_search.core.draft import Draft
+from arklex_search.core.events import SourcesEvent
+from arklex_search.core.prompts import chat_prompt, reword_prompt
+from arklex_search.core.turn import Turn, current_turn
+from arklex_search.core.types import Answer, Message, MessageState, Source
+from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.errors import ModelError
-from arklex_search.events import SourcesEvent
+from arklex_search.language.intent import intent_of
+from arklex_search.language.sentences import sentences
 from arklex_search.models.model import Prompt
-from arklex_search.planning.intent import intent_of
-from arklex_search.state import Answer, Message, MessageState, Source
+from arklex_search.streaming.links import without_links
 from arklex_search.text.plain import one_line
-from arklex_search.text.sentences import sentences
-from arklex_search.turn import Turn, current_turn
-from arklex_search.workers.base import BaseWorker, Graph, chain
 from arklex_search.workers.registry import register_worker
 
 _MARKUP = re.compile(r"[][<>`*]")

@@ -19,17 +19,17 @@ from pydantic import (
     ValidationInfo,
 )
 
-from arklex_search.answering.generator import ToolGenerator
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import ExistingPath, OneOrMore, Options
+from arklex_search.core.generator import ToolGenerator
+from arklex_search.core.turn import current_turn
+from arklex_search.core.types import MessageState
+from arklex_search.core.worker import BaseWorker, Graph, Progress, WorkerOptions, chain, planned
 from arklex_search.documents.index import Index
-from arklex_search.documents.library import Library
+from arklex_search.documents.indexer import Indexer
 from arklex_search.documents.retrieval import coverage, retrieve
 from arklex_search.errors import ServiceError
 from arklex_search.search.domains import host_of
-from arklex_search.state import MessageState
-from arklex_search.turn import current_turn
-from arklex_search.workers.base import BaseWorker, Graph, Progress, WorkerOptions, chain, planned
 from arklex_search.workers.registry import register_worker
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class RAGWorker(BaseWorker):
     async def prepare(self, config: BotConfig, progress: Progress) -> list[str]:
         roots = [doc.source for doc in self.options.docs if isinstance(doc.source, Path)]
         sites = {doc.source: doc.num for doc in self.options.docs if isinstance(doc.source, str)}
-        self._library = Library(roots, sites, config.limits)
+        self._indexer = Indexer(roots, sites, config.limits)
         await self._update(progress)
         return self._unread
 
@@ -103,7 +103,7 @@ class RAGWorker(BaseWorker):
         return {"plan": plan, "sources": found}
 
     async def _look_up(self, work: Callable[[Index], T]) -> T:
-        index = self._library.index
+        index = self._indexer.index
         if time.monotonic() > self._refresh_at:
             self._refreshing()  # no turn waits for this
         try:
@@ -117,10 +117,10 @@ class RAGWorker(BaseWorker):
 
     async def _update(self, progress: Progress) -> None:
         try:
-            self._unread = await self._library.update(progress)
+            self._unread = await self._indexer.update(progress)
         except sqlite3.Error as error:
-            self._unread = [f"{self._library.index.path}: {error}"]
-        self.language = self._library.index.language
+            self._unread = [f"{self._indexer.index.path}: {error}"]
+        self.language = self._indexer.index.language
         self._refresh_at = time.monotonic() + _REFRESH_SECONDS
 
     def _refreshing(self) -> asyncio.Task[None]:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from arklex_search import plugins
+from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import UsageError, unknown_name
-from arklex_search.workers.base import BaseWorker
 
 ENTRY_POINTS = "arklex_search.workers"
 WORKER_REGISTRY: dict[str, type[BaseWorker]] = {}

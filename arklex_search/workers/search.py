@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from arklex_search import files, loop
-from arklex_search.answering.generator import ToolGenerator
-from arklex_search.planning.planner import web_query
+from arklex_search.core.generator import ToolGenerator
+from arklex_search.core.planner import web_query
+from arklex_search.core.turn import Searcher, Turn, current_turn, running_turn
+from arklex_search.core.types import MessageState, Source
+from arklex_search.core.worker import BaseWorker, Graph, WorkerOptions, chain, planned
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web, links_in
-from arklex_search.state import MessageState, Source
-from arklex_search.turn import Searcher, Turn, current_turn, running_turn
-from arklex_search.workers.base import BaseWorker, Graph, WorkerOptions, chain, planned
 from arklex_search.workers.registry import register_worker
 
 

@@ -13,11 +13,11 @@ from pydantic import PlainValidator, TypeAdapter, ValidationError, ValidationInf
 
 from arklex_search import plugins
 from arklex_search.config.options import ExistingPath
+from arklex_search.core.hosts import tool_name
+from arklex_search.core.turn import Colleague, Turn
+from arklex_search.core.types import MessageState, Plan, Source
 from arklex_search.errors import ArklexError, ServiceError, UsageError, unknown_name
-from arklex_search.state import MessageState, Plan, Source
 from arklex_search.text.plain import one_line
-from arklex_search.turn import Colleague, Turn
-from arklex_search.workers.hosts import tool_name
 from arklex_search.workers.search import SearchEngine
 
 Lookup = Callable[[dict[str, Any]], Awaitable[list[Source]]]

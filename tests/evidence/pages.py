@@ -3,7 +3,7 @@
 import random
 from datetime import date, timedelta
 
-from arklex_search.state import Source
+from arklex_search.core.types import Source
 
 TODAY = date(2027, 1, 2)
 POLICY = (

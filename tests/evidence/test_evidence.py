@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from arklex_search.answering.cleaning import clean
-from arklex_search.answering.evidence import select_evidence
+from arklex_search.evidence.selection import select_evidence
+from arklex_search.language.boilerplate import clean
 from arklex_search.text.tokens import count_tokens
 from tests.evidence.pages import POLICY, TODAY, filler, page
 

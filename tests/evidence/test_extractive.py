@@ -1,7 +1,7 @@
 import pytest
 
-from arklex_search.answering.evidence import select_evidence
-from arklex_search.answering.extractive import extract_answer
+from arklex_search.evidence.extractive import extract_answer
+from arklex_search.evidence.selection import select_evidence
 from tests.evidence.pages import POLICY, TODAY, filler, page
 
 RACES = [

@@ -4,13 +4,13 @@ from datetime import date
 
 import pytest
 
-from arklex_search.text import terms as terms_module
-from arklex_search.text.dates import is_about_now, parse_date
-from arklex_search.text.language import language_of
-from arklex_search.text.passages import passages
+from arklex_search.evidence.passages import passages
+from arklex_search.language import terms as terms_module
+from arklex_search.language.dates import is_about_now, parse_date
+from arklex_search.language.detection import language_of
+from arklex_search.language.sentences import sentence_spans, sentences
+from arklex_search.language.terms import terms, words
 from arklex_search.text.ranking import bm25
-from arklex_search.text.sentences import sentence_spans, sentences
-from arklex_search.text.terms import terms, words
 from arklex_search.text.tokens import clip, count_tokens
 from arklex_search.text.urls import canonical_url
 

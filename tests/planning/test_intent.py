@@ -1,6 +1,6 @@
 import pytest
 
-from arklex_search.planning.intent import intent_of, is_dispute, is_vague
+from arklex_search.language.intent import intent_of, is_dispute, is_vague
 
 ANSWER = "Cheetahs live for ten years [1]."
 MESSAGES = {

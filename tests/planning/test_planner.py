@@ -5,13 +5,13 @@ from datetime import date
 import pytest
 
 from arklex_search.config.bot import parse_config
+from arklex_search.core.planner import make_plan, web_query
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Message, Plan, Source
+from arklex_search.language.terms import terms
 from arklex_search.models.chain import Models
-from arklex_search.planning.planner import make_plan, web_query
-from arklex_search.state import Message, Plan, Source
 from arklex_search.testing import ScriptedModel
-from arklex_search.text.terms import terms
 from arklex_search.text.tokens import count_tokens
-from arklex_search.turn import Turn
 
 
 @dataclass

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from arklex_search.planning.context import Context
-from arklex_search.planning.reply import checked_query, parse_reply
-from arklex_search.state import Message
+from arklex_search.core.types import Message
+from arklex_search.language.context import Context
+from arklex_search.language.rewrites import checked_query, parse_reply
 
 WORKERS = ["SearchWorker", "RAGWorker", "MessageWorker"]
 QUERIES = [

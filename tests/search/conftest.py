@@ -1,11 +1,11 @@
 import pytest
 
 from arklex_search.config.bot import parse_config
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Source
 from arklex_search.files import Environment, validate
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web
-from arklex_search.state import Source
-from arklex_search.turn import Turn
 
 PAGE = Source(url="https://example.org/a", title="A", passages=["Tea is a drink."])
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from arklex_search.search.privacy import redact
+from arklex_search.language.queries import fit_query
+from arklex_search.language.redaction import redact
 from arklex_search.search.providers.scripted import ScriptedProvider
-from arklex_search.text.queries import fit_query
 from tests.search.conftest import turn_of
 
 

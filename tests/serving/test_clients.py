@@ -11,7 +11,7 @@ from mcp import Client
 from arklex_search import ServiceError, Source
 from arklex_search.server.front_ends import housekeeping_reply
 from arklex_search.server.links import Linker, unlinked
-from arklex_search.server.tools import create_mcp_server
+from arklex_search.server.mcp import create_mcp_server
 from tests.serving.bots import FACT, PAGE, QUESTION, REPLY, make_bot
 
 LINKED = REPLY.replace("[1]", f"[[1]]({PAGE.url})")

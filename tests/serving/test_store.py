@@ -19,7 +19,7 @@ from arklex_search.conversations import (
     UnknownConversation,
     schema,
 )
-from arklex_search.conversations.keeper import HISTORY_TURNS
+from arklex_search.conversations.manager import HISTORY_TURNS
 from tests.serving.bots import PAGE, QUESTION, REPLY, eventually, make_bot
 
 

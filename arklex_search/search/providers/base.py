@@ -10,6 +10,7 @@ from pydantic import PositiveFloat
 
 from arklex_search import files
 from arklex_search.config.options import BaseUrl, Options
+from arklex_search.core.types import Source
 from arklex_search.errors import (
     HAPPENED,
     ErrorKind,
@@ -18,10 +19,9 @@ from arklex_search.errors import (
     seconds_to_wait,
 )
 from arklex_search.failover import CircuitBreaker
+from arklex_search.language.dates import parse_date
 from arklex_search.search.domains import Domains
 from arklex_search.search.http import Clients
-from arklex_search.state import Source
-from arklex_search.text.dates import parse_date
 from arklex_search.text.plain import one_line
 
 if TYPE_CHECKING:

@@ -11,15 +11,15 @@ from pydantic import Field, field_validator
 
 from arklex_search import files
 from arklex_search.config.options import ExistingPath, Options
+from arklex_search.core.types import Source
 from arklex_search.errors import UsageError
 from arklex_search.forking import per_process
+from arklex_search.language.dates import is_about_now, parse_date
+from arklex_search.language.terms import terms
 from arklex_search.search.domains import host_of, within
 from arklex_search.search.providers.base import Provider, ProviderOptions, Query
 from arklex_search.search.providers.registry import register_provider
-from arklex_search.state import Source
-from arklex_search.text.dates import is_about_now, parse_date
 from arklex_search.text.ranking import bm25
-from arklex_search.text.terms import terms
 
 _MAX_BYTES = 100_000_000
 _TITLE_WEIGHT = 2
@@ -27,7 +27,7 @@ _HALF_FRESH_DAYS = 14
 _TERMS_ON_THE_LOOP = 20_000
 
 
-class Page(Options):
+class LocalPage(Options):
     """One line of the file."""
 
     url: str
@@ -58,7 +58,7 @@ class Page(Options):
         )
 
 
-class Index:
+class PageIndex:
     """The pages of one version of the file."""
 
     def __init__(self, path: Path) -> None:
@@ -104,7 +104,7 @@ class Pages(Provider):
         self._load()
 
     def _load(self) -> None:
-        self._index = Index(self.options.path)
+        self._index = PageIndex(self.options.path)
         kind = "sample" if self._index.samples else "local"
         self.notice = f"Searched the {kind} pages in {self.options.path.name}, not the web."
 
@@ -128,7 +128,7 @@ def _version(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
-def _page(line: str, place: str) -> Page:
+def _page(line: str, place: str) -> LocalPage:
     try:
         data = json.loads(line, object_pairs_hook=files.unique_keys, strict=False)
     except json.JSONDecodeError as error:
@@ -137,4 +137,4 @@ def _page(line: str, place: str) -> Page:
         raise UsageError(f"{place}: {error}") from None
     if not isinstance(data, dict):
         raise UsageError(f"{place}: write one page a line, as {{...}}, with no list around them")
-    return files.validate(Page, data, Path(place))
+    return files.validate(LocalPage, data, Path(place))

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from arklex_search.core.types import Source
 from arklex_search.search.providers.base import Provider, Query
-from arklex_search.state import Source
 
 
 class ScriptedProvider(Provider):

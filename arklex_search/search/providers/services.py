@@ -5,7 +5,9 @@ import re
 from typing import Any, ClassVar
 
 from arklex_search.config.options import BaseUrl
+from arklex_search.core.types import Source
 from arklex_search.errors import ErrorKind
+from arklex_search.language.queries import fit_query
 from arklex_search.search.providers.base import (
     Provider,
     ProviderOptions,
@@ -14,8 +16,6 @@ from arklex_search.search.providers.base import (
     well_formed,
 )
 from arklex_search.search.providers.registry import register_provider
-from arklex_search.state import Source
-from arklex_search.text.queries import fit_query
 
 
 def _with_sites(query: Query, text: str, max_words: int = 400) -> str:

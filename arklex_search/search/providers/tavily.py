@@ -4,11 +4,11 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from arklex_search.core.types import Source
 from arklex_search.errors import ErrorKind
 from arklex_search.search.countries import country_names
 from arklex_search.search.providers.base import Provider, Query, well_formed
 from arklex_search.search.providers.registry import register_provider
-from arklex_search.state import Source
 
 if TYPE_CHECKING:
     import httpx

@@ -1,1 +1,0 @@
-"""From sources to an answer with checked citations."""

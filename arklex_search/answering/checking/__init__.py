@@ -1,1 +1,0 @@
-"""Judges how well sources back a sentence. `answering.support` is the way in."""

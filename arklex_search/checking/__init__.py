@@ -1,0 +1,1 @@
+"""How well sources back a sentence. `support` is the way in."""

@@ -1,0 +1,247 @@
+"""A bot with a memory: each turn reads the history, runs within the caps and is stored."""
+
+import asyncio
+import json
+import logging
+import re
+import secrets
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Generator,
+    MutableSequence,
+    Sequence,
+)
+from contextlib import aclosing, asynccontextmanager
+from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from weakref import WeakValueDictionary
+
+from arklex_search import files, loop
+from arklex_search.config.bot import BotConfig
+from arklex_search.config.serving import DailyCap
+from arklex_search.conversations.records import (
+    NAME_PATTERN,
+    USER_PATTERN,
+    Conversation,
+    OverLimit,
+    Owner,
+    StoredTurn,
+    Summary,
+)
+from arklex_search.conversations.writer import Writer
+from arklex_search.core.bot import Bot
+from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, SourcesEvent, TextEvent
+from arklex_search.core.inputs import Day, as_date, opening_state
+from arklex_search.core.types import Answer, Message, Usage
+from arklex_search.errors import UsageError
+from arklex_search.forking import per_process
+from arklex_search.text.plain import printable
+from arklex_search.text.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from arklex_search.conversations.store import Tail
+
+HISTORY_TURNS = 10
+logger = logging.getLogger("arklex_search")
+_NAMESAKES = (
+    "This bot has no stored conversations. If only its config changed, set server.name to %s"
+)
+_UNSAVED = "This turn is not stored yet: the conversation store is failing."
+
+
+class TurnOptions(TypedDict, total=False):
+    conversation: str | None
+    """A new id starts a conversation. With none, only the turn's spending is stored."""
+    history: Sequence[Message]
+    """Earlier messages, for a turn with no `conversation`."""
+    user: str | None
+    key: str
+    """The name of the API key that vouches for `user`."""
+    today: Day
+
+
+class Conversations:
+    """A bot's stored conversations. Without an `owner`, a method reaches everyone's."""
+
+    def __init__(self, bot: Bot, url: str | Path | None = None) -> None:
+        from arklex_search.conversations.schema import open_database
+        from arklex_search.conversations.store import Store
+
+        self.bot, config = bot, bot.config
+        given = url or config.environment.get("ARKLEX_SEARCH_STORE")
+        location = given or config.store
+        engine = open_database(
+            str(location or files.user_folder("data") / "conversations.db"),
+            folder=config.path.parent if config.path and not given else Path(),
+        )
+        # Replicas may keep their config anywhere, so a store of the bot's own needs no name.
+        self.store = Store(engine, config.server.name or ("" if location else _identity(config)))
+        if not (config.server.name or location or config.path):
+            self.store.adopt(_outline(config))  # its name before the digest was part of it
+            if others := self.store.namesakes(f"{_outline(config)} #"):
+                logger.warning(_NAMESAKES, " or ".join(map(repr, others)))
+        self._writer = per_process(lambda: Writer(threads=1 if engine.name == "sqlite" else 4))
+        self._queues: Callable[[], WeakValueDictionary[tuple[str, Owner], asyncio.Lock]]
+        self._queues = per_process(WeakValueDictionary)
+
+    @staticmethod
+    def new_id() -> str:
+        return secrets.token_hex(12)
+
+    def ask(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
+        return loop.run(self.aask(message, **options))
+
+    async def aask(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
+        return await loop.arun(self.run_turn(message, options))
+
+    def stream(self, message: str, **options: Unpack[TurnOptions]) -> Generator[Event, None, None]:
+        return loop.stream(partial(self.run_turn, message, options))
+
+    def astream(self, message: str, **options: Unpack[TurnOptions]) -> AsyncGenerator[Event, None]:
+        return loop.astream(partial(self.run_turn, message, options))
+
+    def list(
+        self, owner: Owner | None = None, limit: int | None = None, offset: int = 0
+    ) -> Sequence[Summary]:
+        """The most recently used first."""
+        return self.store.summaries(owner, limit, offset)
+
+    def read(self, conversation: str, owner: Owner | None = None) -> Conversation:
+        return self.store.read(conversation, owner)
+
+    def delete(self, conversation: str, owner: Owner | None = None) -> None:
+        self.store.delete(conversation, owner)
+
+    def export(self, conversation: str, owner: Owner | None = None) -> dict[str, Any]:
+        """The conversation as a task file that names this bot's config."""
+        config = {"config": str(path.resolve())} if (path := self.bot.config.path) else {}
+        return config | self.read(conversation, owner).as_task()
+
+    def close(self) -> None:
+        self._writer().close()
+        self.store.engine.dispose()
+
+    async def check(self) -> None:
+        """Raise `ServiceError` unless the store can take a turn now."""
+        await self._writer().run(self.store.check_writable)
+
+    async def run_turn(
+        self,
+        message: str,
+        options: TurnOptions,
+        emit: Callable[[Event], None] = lambda event: None,
+        admitted: Callable[[], None] = lambda: None,
+    ) -> Answer:
+        """One turn, on the core loop. Once `admitted` is called, it ends in an answer."""
+        conversation, user = options.get("conversation"), options.get("user")
+        owner = Owner(user or "", options.get("key", ""))
+        _check(conversation, user)
+        opening_state(message, (), self.bot.config.limits)
+        history, today = options.get("history", ()), as_date(options.get("today"))
+        async with self._in_order(conversation, owner):
+            if conversation:
+                tail = await self._writer().run(partial(self._open, conversation, owner))
+                history = [said for turn in tail.turns for said in turn.as_messages()]
+            running = partial(self.bot.astream, message, history=history, user=user, today=today)
+            async with self._metered(owner, message) as events, aclosing(running()) as stream:
+                admitted()
+                async for event in stream:
+                    events.append(event)
+                    if isinstance(event, AnswerEvent):
+                        answer = event.answer
+                    else:
+                        emit(event)
+            turn = StoredTurn(message=printable(message), answer=answer, today=today)
+            if conversation and not await self._writer().written(
+                partial(self.store.append, tail, turn)
+            ):
+                answer = answer.model_copy(update={"warnings": [*answer.warnings, _UNSAVED]})
+        emit(AnswerEvent(answer))
+        return answer
+
+    def _open(self, conversation: str, owner: Owner) -> "Tail":
+        self.store.check_writable()  # before anything is paid for
+        return self.store.tail(conversation, owner, HISTORY_TURNS)
+
+    @asynccontextmanager
+    async def _in_order(self, conversation: str | None, owner: Owner) -> AsyncIterator[None]:
+        """Wait for the conversation's earlier turns, so that this one can follow them up."""
+        lock = asyncio.Lock()
+        if conversation:
+            lock = self._queues().setdefault((conversation, owner), lock)
+        try:
+            await asyncio.wait_for(lock.acquire(), self.bot.config.limits.turn_seconds)
+        except TimeoutError:
+            raise OverLimit("this conversation is still busy with earlier messages", 5) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @asynccontextmanager
+    async def _metered(self, owner: Owner, message: str) -> AsyncIterator[MutableSequence[Event]]:
+        """Refuse a turn over a daily cap; else charge for the events put in the yielded list."""
+        server, day = self.bot.config.server, datetime.now(UTC).date()
+        caps = (server.daily_cap, server.daily_cap_per_user)
+        if reserved := any(cap != DailyCap() for cap in caps):
+            await self._writer().run(partial(self.store.reserve_search, day, owner, *caps))
+        events: MutableSequence[Event] = []
+        try:
+            yield events
+        finally:
+            usage = self._spent(message, events)
+            spent = (usage.searches - reserved, usage.prompt_tokens + usage.completion_tokens)
+            if any(spent):
+                spend = partial(self.store.spend, day, owner, *spent)
+                if reserved:  # the next turn must find it counted
+                    await self._writer().written(spend)
+                else:
+                    self._writer().write(spend)
+
+    def _spent(self, message: str, events: Sequence[Event]) -> Usage:
+        """What the answer reports or, for a cancelled turn, an estimate from what it had done."""
+        if events and isinstance(events[-1], AnswerEvent):
+            return events[-1].answer.usage
+        searches, texts = 0, [message] if events else []
+        for event in events:
+            match event:
+                case SearchingEvent():
+                    searches += any(worker.uses_web for worker in self.bot.workers.values())
+                case SourcesEvent(sources):
+                    texts += [passage for source in sources for passage in source.passages]
+                case TextEvent(text):
+                    texts.append(text)
+        tokens = count_tokens("".join(texts)) if self.bot.llm else 0
+        return Usage(searches=searches, prompt_tokens=tokens)
+
+
+def _check(conversation: str | None, user: str | None) -> None:
+    if conversation is not None and not re.fullmatch(NAME_PATTERN, conversation):
+        raise UsageError("a conversation id is 1 to 128 letters, digits and _ . : @ -")
+    if user and not re.fullmatch(USER_PATTERN, user):
+        raise UsageError("a user is at most 200 characters, with no control characters")
+
+
+def _identity(config: BotConfig) -> str:
+    """What tells bots apart in the default store, which they share."""
+    if config.path:
+        return str(config.path.resolve())
+    # Python objects differ from run to run, so only their kind counts.
+    settings = config.model_dump(exclude={"limits", "server"}, exclude_defaults=True)
+    text = json.dumps(settings, sort_keys=True, default=_lasting_form)
+    return f"{_outline(config)} #{sha256(text.encode()).hexdigest()[:12]}"
+
+
+def _outline(config: BotConfig) -> str:
+    return " ".join([config.role, *(worker.name for worker in config.workers)]).strip()
+
+
+def _lasting_form(value: Any) -> str:
+    if isinstance(value, Path | re.Pattern):
+        return str(value)
+    return f"{getattr(value, '__name__', type(value).__name__)} {getattr(value, 'base_url', '')}"

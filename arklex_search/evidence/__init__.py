@@ -1,0 +1,1 @@
+"""Choosing the passages to show a model, or to quote when there is none."""

@@ -1,0 +1,163 @@
+"""Answers with no model: the best sentences of the evidence, quoted and cited."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import pairwise
+
+from arklex_search.core.types import Source
+from arklex_search.evidence.quoting import QuotedSource, cited
+from arklex_search.evidence.scoring import freshest
+from arklex_search.language.boilerplate import without_footnotes
+from arklex_search.language.question import Question, Weights, coverage, names_in, read_question
+from arklex_search.language.terms import terms
+from arklex_search.text.ranking import bm25
+from arklex_search.text.tokens import count_tokens
+
+# How much of the question a source must match in one place. An older page must match more,
+# as it may well be about an earlier event of the same kind.
+_NEEDED_OF_DOCUMENT, _NEEDED_OF_PAGE, _NEEDED_OF_OLD_PAGE = 0.43, 0.5, 0.72
+_RECENT_DAYS, _OLD_DAYS = 14, 45
+# What is left of a match that lacks a name, all but the subject, or the figure asked for.
+_NO_NAME, _ONLY_SUBJECT, _NO_FIGURE = 0.55, 0.5, 0.7
+_TITLE_BONUS, _RANK_COST = 0.25, 0.03
+_LEAD_QUOTES, _HEADLINE_MATCH = 4, 0.7
+_SEQUEL_TOKENS, _SHORT_SECTION_TOKENS, _FULL_ANSWER_TOKENS = 120, 250, 700
+_MOST_ROWS = 5
+_CODE = re.compile(r"\b(?:[a-z]{1,4}-?\d[\w-]*|\d{5,})", re.IGNORECASE)
+_GOES_ON = re.compile(
+    r"\b(?:however|except\w*|unless|exclud\w+|otherwise|provided that|not appl\w+|only if)\b"
+    r"|^(?:but|if|this|these|that)\b",
+    re.IGNORECASE,
+)
+
+
+def extract_answer(
+    query: str, evidence: Sequence[Source], *, message: str, today: date
+) -> str | None:
+    """Source sentences, each followed by its `[n]`, or None if the evidence does not answer."""
+    question = read_question(query, message, today)
+    paragraphs = [_rows(question, message, s) for s in evidence if s.kind == "database"]
+    pages = [QuotedSource(source) for source in evidence if source.kind != "database"]
+    chosen: dict[QuotedSource, set[int]] = {}
+    for weights in question.parts:
+        for page in _answering(question, weights, [page for page in pages if page.quotes]):
+            chosen.setdefault(page, set()).update(_choose(question, weights, page))
+    for page, indices in chosen.items():
+        paragraphs.append(cited([page.quotes[i].text for i in sorted(indices)], page.source.n))
+    return "\n\n".join(filter(None, paragraphs)) or None
+
+
+def _rows(question: Question, message: str, source: Source) -> str:
+    """The builder's query chose these rows, so they answer even with no word in common."""
+    asked, held = (
+        {code.lower().replace("-", "") for code in _CODE.findall(text)}
+        for text in (message, "\n".join(source.passages))
+    )
+    if asked and held and not asked & held:  # another order is no answer about order A-17
+        return ""
+    rows = [set(terms(row)) for row in source.passages]
+    matches = [max(coverage(weights, row) for weights in question.parts) for row in rows]
+    best = max(matches, default=0.0)
+    shown = [row for row, match in zip(source.passages, matches, strict=True) if match == best]
+    lines = [f"{without_footnotes(row)} [{source.n}]" for row in shown[:_MOST_ROWS]]
+    return "\n".join(lines + ["…"] * (len(shown) > _MOST_ROWS))
+
+
+def _answering(
+    question: Question, weights: Weights, pages: list[QuotedSource]
+) -> Iterator[QuotedSource]:
+    """The page that answers best and, for a comparison, those that cover what it leaves out."""
+    names = (question.names or _unmarked_names(weights, pages)) & weights.keys()
+    elsewhere = set().union(*(page.terms for page in pages if question.broad))
+    good = {}
+    for i, page in enumerate(pages):
+        match = _match(question, weights, page) * (
+            _NO_NAME if names - page.terms - elsewhere else 1
+        )
+        if match >= _needed(question, page.source):
+            good[i] = match
+    good = {i: match for i, match in good.items() if pages[i].source.kind == "document"} or good
+    if not good:
+        return
+    if question.about_now:
+        leader = pages[freshest(question, [page.source for page in pages], good)]
+    else:
+        # Between equals, the page whose title is about little else, then the higher ranked.
+        focus = [len(page.title & weights.keys()) / (len(page.title) + 1) for page in pages]
+        leader = pages[max(good, key=lambda i: good[i] + _TITLE_BONUS * focus[i] - _RANK_COST * i)]
+    yield leader
+    missing = (names & elsewhere) - leader.terms
+    for page in pages:
+        if missing & page.terms:
+            missing -= page.terms
+            yield page
+
+
+def _unmarked_names(weights: Weights, pages: list[QuotedSource]) -> set[str]:
+    """Typed without capitals, "dutch" in "dutch grand prix" opens what pages write as a name."""
+    written = names_in("\n".join(quote.text for page in pages for quote in page.quotes))
+    triples = zip(weights, list(weights)[1:], list(weights)[2:], strict=False)
+    return {first for first, *rest in triples if weights[first] == 1 and written.issuperset(rest)}
+
+
+def _match(question: Question, weights: Weights, page: QuotedSource) -> float:
+    """The share of the question found in one place: the title and a sentence or two."""
+    # "Charles Leclerc" is most of "What is Charles Leclerc's salary?", but not the point of it.
+    point = {term for term, weight in weights.items() if weight == 1} - question.names
+    best = 0.0
+    for quote, following in pairwise([*page.quotes, page.quotes[-1]]):
+        found = page.title.union(quote.terms)
+        nearby = found.union(following.terms)
+        match = (coverage(weights, found) + coverage(weights, nearby)) / 2
+        if point and not point & nearby and not question.wants_overview:
+            match *= _ONLY_SUBJECT
+        best = max(best, match * _fit(question, f"{quote.text} {following.text}"))
+    return best
+
+
+def _fit(question: Question, text: str) -> float:
+    return _NO_FIGURE if question.figure and not question.figure.search(text) else 1
+
+
+def _needed(question: Question, source: Source) -> float:
+    if source.kind == "document":
+        return _NEEDED_OF_DOCUMENT
+    if not source.published or question.age(source) <= _RECENT_DAYS:
+        return _NEEDED_OF_PAGE
+    if question.about_these_days:
+        return math.inf
+    aged = min((question.age(source) - _RECENT_DAYS) / (_OLD_DAYS - _RECENT_DAYS), 1)
+    return _NEEDED_OF_PAGE + aged * (_NEEDED_OF_OLD_PAGE - _NEEDED_OF_PAGE)
+
+
+def _choose(question: Question, weights: Weights, page: QuotedSource) -> set[int]:
+    """Which of the page's quotes make the answer."""
+    quotes = page.quotes
+    costs = [count_tokens(quote.text) for quote in quotes]
+    section = _FULL_ANSWER_TOKENS if question.broad else _SHORT_SECTION_TOKENS
+    if page.source.kind == "document" and sum(costs) <= section:
+        return set(range(len(quotes)))
+
+    # Names in the title and the conversation's topic found the page; the rest finds the place.
+    subject = page.title & question.names
+    inner = {term: (w / 2 if term in subject else w) ** 2 for term, w in weights.items()}
+    scores = [
+        (score + 0.3) * _fit(question, quotes[i].text) ** 3 * (1 + 0.5 / (1 + i))
+        for i, score in enumerate(bm25(inner, [quote.terms for quote in quotes]))
+    ]
+    best, *others = sorted(range(len(quotes)), key=lambda i: -scores[i])
+    chosen = {best, *(i for i in others[:1] if scores[i] >= 0.7 * scores[best])}
+    if question.wants_overview:
+        chosen.update(range(min(_LEAD_QUOTES, len(quotes))))
+    elif page.source.kind == "web" and coverage(weights, page.title) >= _HEADLINE_MATCH:
+        chosen.add(0)  # what a headline announces, the first sentence says
+
+    room = _FULL_ANSWER_TOKENS if question.broad else _SEQUEL_TOKENS
+    around = [i for i, quote in enumerate(quotes) if quote.passage == quotes[best].passage]
+    for i in sorted(set(around) - chosen, key=lambda i: (i < best, abs(i - best))):
+        belongs = question.broad or (i - 1 in chosen and _GOES_ON.search(quotes[i].text))
+        if belongs and (room := room - costs[i]) >= 0:
+            chosen.add(i)
+    return chosen

@@ -1,0 +1,148 @@
+"""Reading a planner model's reply, and keeping a bad one from being searched."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from arklex_search.language.context import QUERY_CHARS, Context
+from arklex_search.language.intent import is_dispute
+from arklex_search.language.planner_prompt import EXAMPLE_QUERY
+from arklex_search.language.queries import fit_query
+from arklex_search.language.sentences import sentences
+from arklex_search.language.terms import terms, words
+from arklex_search.language.topic import points_back, seems_english, stands_alone, subjects
+
+_THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>(?!.*</think).*", re.DOTALL)
+_DECORATION = re.compile(
+    r"```\w*$|`|\*\*|</?(?:query|worker|answer|output)>|^\s*(?:[-*>#]+|\d[.)])\s"
+)
+_FIELD = re.compile(r'"(\w*(?:query|question|worker))"\s*:\s*("(?:[^"\\\n]|\\.)*")', re.IGNORECASE)
+_LABEL = re.compile(
+    r"^(?:(?:sure|certainly|ok|okay|here|the|based)\b[^:?]{0,70}? )?"
+    r"(?:(?:stand-?alone|rewritten|search|last|final|best) )*"
+    r"(?:query|question|rewrite|rewritten|message|search|worker|output)"
+    r"(?:(?: is| would be| for that)?\s*:\s*| (?:is|would be) (?=[\"“]))",
+    re.IGNORECASE,
+)
+_CHATTER = re.compile(
+    r"(?:sure|certainly|of course|okay|ok|alright|hmm|sorry)[,.!](?!.*\?$)|here(?:['’]s| is| you)"
+    r"|as an ai|let(?: me|['’]s) |the user|i(?:['’]m| am) (?:sorry|not|unable)"
+    r"|i (?:can['’]?t|cannot|apolog)|i(?:['’]ll| will| need to| should) "
+    r"|(?:user|bot|assistant|topic|today|note):|[{}\[\]]",
+    re.IGNORECASE,
+)
+_ASKING = re.compile(
+    r"(?:wh|how|i\b|tell|find|list|show|explain|describe|compare|give)", re.IGNORECASE
+)
+_CODE = re.compile(r"\b[A-Z][A-Za-z]*-?[A-Z\d][\w-]*")
+_YEAR = re.compile(r"(?:,| in| of| for)? ?\(?(?<![\w-])((?:19|20)\d\d)(?:-\d\d-\d\d)?\b\)?")
+_DAYS_AWAY = {
+    "yesterday|last night": (-1,),
+    "today|tonight|this (?:year|month|season|morning)": (0,),
+    "tomorrow": (1,),
+    "(?:this|last|next|past) week|(?:days|weeks?) ago": (-14, 0, 7),
+    "(?:last|next|past) month": (-31, 31),
+    "(?:last|previous|past) (?:year|season|spring|summer|autumn|fall|winter)|(?:year|months) ago": (
+        -365,
+    ),
+    "next (?:year|season)": (365,),
+}
+_COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+
+
+def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, str]:
+    """The worker and the query, whatever they are wrapped in. Either may be missing."""
+    reply = _THINKING.sub("", reply)
+    if fields := _FIELD.findall(reply):
+        reply = "\n".join(_decoded(value) for _, value in sorted(fields, key=_is_query))
+    names = "|".join(map(re.escape, [*workers, "\0"]))
+    naming = re.compile(
+        rf"^\W{{0,3}}({names}|\w+Worker(?= ?[:|]|$))\b[\s\"'\]:|,.>=–—-]*", re.IGNORECASE
+    )
+    worker, plain, labelled = None, list[str](), list[str]()
+    for raw in reply.splitlines():
+        line, labels = _LABEL.subn("", _DECORATION.sub("", raw).strip())
+        if named := naming.match(line):
+            worker = worker or next((w for w in workers if w.lower() == named[1].lower()), None)
+            line, labels = _LABEL.sub("", line[named.end() :]), 1
+        if len(line) > 1 and line[0] in "\"'“‘«" and line.rstrip(".")[-1:] in "\"'”’»":
+            line = line.rstrip(".")[1:-1].strip()
+        if re.search(r"\w", line) and not line.endswith(":") and not _CHATTER.match(line):
+            (labelled if labels else plain).append(line)
+    return worker, next(iter(labelled + plain), "")
+
+
+def checked_query(query: str, context: Context, today: date, translated: bool = False) -> str:
+    """The model's query if it is a fair one, and otherwise the one that needs no model."""
+    years = _plausible_years(context, today)
+    years |= set(range(today.year + 10, 2100))  # the 2080 of a product's name
+    query = _YEAR.sub(lambda year: year[0] if int(year[1]) in years else "", query).strip()
+    if not terms(query) or len(query) > QUERY_CHARS:
+        return context.query
+    if translated:
+        return query
+    if _answers(query, context) or _strays(query, context):
+        return context.query
+    present = set(terms(query))
+    codes = _CODE.findall("".join(sentences(context.message)[-1:]))
+    lost = [code for code in codes if re.search(r"[\d-]", code) and not present >= {*terms(code)}]
+    return fit_query(" ".join([query, *lost]), QUERY_CHARS)
+
+
+def _answers(query: str, context: Context) -> bool:
+    """Whether the model stated something, where it should have asked."""
+    new = subjects(query) - subjects(context.text)
+    if query.endswith((".", "!")) and not _ASKING.match(query):
+        added = subjects(query) - subjects(context.message)
+        wordy = len(query.split()) > 4 and (len(added) > 3 or len(new) > 1)
+        return wordy or any(map(str.isdigit, new))
+    return len(new) > 6
+
+
+def _strays(query: str, context: Context) -> bool:
+    """Whether the query has lost the question, or the topic that the question needs."""
+    held, asked, known = subjects(query), subjects(context.message), subjects(context.text)
+    if held - known and not seems_english(context.message) and query != EXAMPLE_QUERY:
+        return False  # it may be the same thing in another language or inflection
+    if asked and not held & asked and held <= known:
+        return True
+    if stands_alone(context.message, context.history):
+        return bool(asked) and set(terms(query)).isdisjoint(terms(context.message))
+    questions = (earlier.content for earlier in context.history if earlier.role == "user")
+    if words(query) in map(words, questions) and not is_dispute(context.message):
+        return True
+    if points_back(query):
+        return not held & (known - asked)
+    topic = subjects(" ".join(earlier.content for earlier in context.history))
+    # A model may know a name that nobody said: "Canberra" for "its capital".
+    return bool(topic) and not held & topic and not (held & asked and held - known)
+
+
+def _plausible_years(context: Context, today: date) -> set[int]:
+    """The years that somebody mentioned, or that a relative date implies."""
+    years = {int(year) for year in re.findall(r"(?<!\d)\d{4}(?!\d)", context.text)}
+    questions = [earlier.content for earlier in context.history if earlier.role == "user"]
+    asked = " ".join([*questions[-1:], context.message]).lower()
+    for phrase, offsets in _DAYS_AWAY.items():
+        if re.search(phrase, asked):
+            years |= {(today + timedelta(days)).year for days in offsets}
+    for count in re.findall(r"(\w{1,9}) years ago", asked):
+        if count.isdecimal() or count in _COUNTS:
+            years.add(today.year - (int(count) if count.isdecimal() else _COUNTS.index(count) + 2))
+    if re.search(r"\b(?:year|one|season) (?:before|after)|(?:previous|following) year", asked):
+        years |= {year + step for year in years for step in (-1, 1)}
+    if not seems_english(context.message):  # we cannot read its relative dates
+        years |= {today.year - 1, today.year, today.year + 1}
+    return years
+
+
+def _is_query(field: tuple[str, str]) -> bool:
+    return not field[0].lower().endswith("worker")
+
+
+def _decoded(string: str) -> str:
+    try:
+        return " ".join(json.loads(string).split())
+    except ValueError:
+        return string

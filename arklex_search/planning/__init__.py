@@ -1,1 +1,0 @@
-"""Choosing the worker and making the question stand alone."""
