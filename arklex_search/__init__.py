@@ -17,13 +17,19 @@ if TYPE_CHECKING:
     from arklex_search.core.events import SourcesEvent as SourcesEvent
     from arklex_search.core.events import TextEvent as TextEvent
     from arklex_search.core.generator import ToolGenerator as ToolGenerator
+    from arklex_search.core.protocols import Checker as Checker
+    from arklex_search.core.protocols import Ranker as Ranker
+    from arklex_search.core.protocols import Router as Router
+    from arklex_search.core.state import MessageState as MessageState
+    from arklex_search.core.turn import Turn as Turn
     from arklex_search.core.turn import current_turn as current_turn
     from arklex_search.core.types import Answer as Answer
     from arklex_search.core.types import Claim as Claim
     from arklex_search.core.types import Message as Message
-    from arklex_search.core.types import MessageState as MessageState
     from arklex_search.core.types import Plan as Plan
     from arklex_search.core.types import Source as Source
+    from arklex_search.core.types import Step as Step
+    from arklex_search.core.types import Support as Support
     from arklex_search.core.worker import BaseWorker as BaseWorker
     from arklex_search.core.worker import WorkerOptions as WorkerOptions
     from arklex_search.core.worker import chain as chain
@@ -38,34 +44,33 @@ if TYPE_CHECKING:
     from arklex_search.search.providers import Query as Query
     from arklex_search.search.providers import Request as Request
     from arklex_search.search.providers import register_provider as register_provider
-    from arklex_search.workers.agent import AgentWorker as AgentWorker
-    from arklex_search.workers.message import MessageWorker as MessageWorker
-    from arklex_search.workers.rag import RAGWorker as RAGWorker
-    from arklex_search.workers.registry import WORKER_REGISTRY as WORKER_REGISTRY
-    from arklex_search.workers.registry import register_worker as register_worker
-    from arklex_search.workers.search import SearchEngine as SearchEngine
-    from arklex_search.workers.search import SearchWorker as SearchWorker
+    from arklex_search.workers import WORKER_REGISTRY as WORKER_REGISTRY
+    from arklex_search.workers import AgentWorker as AgentWorker
+    from arklex_search.workers import MessageWorker as MessageWorker
+    from arklex_search.workers import RAGWorker as RAGWorker
+    from arklex_search.workers import SearchEngine as SearchEngine
+    from arklex_search.workers import SearchWorker as SearchWorker
+    from arklex_search.workers import register_worker as register_worker
 
 # Names load on first use, so that `--help` does not wait for LangGraph.
 _EXPORTS = {
-    "core.generator": "ToolGenerator",
     "checking.support": "check_claim",
-    "core.bot": "Bot",
     "config.bot": "BotConfig",
     "config.options": "ExistingPath RelativePath",
     "conversations": "Conversations",
-    "errors": "ArklexError ServiceError UsageError",
+    "core.bot": "Bot",
     "core.events": "AnswerEvent Event RoutedEvent SearchingEvent SourcesEvent TextEvent",
-    "search.providers": "Provider ProviderOptions Query Request register_provider",
-    "core.types": "Answer Claim Message MessageState Plan Source",
-    "language.terms": "terms words",
-    "core.turn": "current_turn",
-    "workers.agent": "AgentWorker",
+    "core.generator": "ToolGenerator",
+    "core.protocols": "Checker Ranker Router",
+    "core.state": "MessageState",
+    "core.turn": "Turn current_turn",
+    "core.types": "Answer Claim Message Plan Source Step Support",
     "core.worker": "BaseWorker WorkerOptions chain standalone_query",
-    "workers.message": "MessageWorker",
-    "workers.rag": "RAGWorker",
+    "errors": "ArklexError ServiceError UsageError",
+    "language.terms": "terms words",
+    "search.providers": "Provider ProviderOptions Query Request register_provider",
+    "workers": "AgentWorker MessageWorker RAGWorker SearchEngine SearchWorker",
     "workers.registry": "WORKER_REGISTRY register_worker",
-    "workers.search": "SearchEngine SearchWorker",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

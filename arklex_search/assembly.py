@@ -1,59 +1,75 @@
-"""Building the workers that a config lists."""
+"""From a config to the parts of a bot: its workers, models and searches, and the built-in rest."""
 
-import inspect
+from typing import TYPE_CHECKING
 
+from arklex_search.checking.support import WordChecker
 from arklex_search.config.bot import BotConfig, WorkerConfig
+from arklex_search.core.protocols import WebSearch
+from arklex_search.core.turn import Setup
 from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import ArklexError, UsageError, unknown_name
+from arklex_search.evidence.extractive import quote_sources
+from arklex_search.evidence.selection import KeywordRanker
 from arklex_search.files import Place, locate, validate
+from arklex_search.language import rules
 from arklex_search.models.chain import Models
 from arklex_search.search.options import SearchOptions
-from arklex_search.workers.registry import find_worker
+from arklex_search.search.web import Web
+from arklex_search.streaming.reply import Reply
+from arklex_search.workers import MessageWorker, find_worker
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 
-def build_team(config: BotConfig, models: Models) -> dict[str, BaseWorker]:
-    """The workers by name. MessageWorker is always among them."""
-    listed = list(config.workers)
-    if all(entry.name != "MessageWorker" for entry in listed):
-        listed.append(WorkerConfig(name="MessageWorker"))
-    names = [entry.name for entry in listed]
-    team: dict[str, BaseWorker] = {}
-    for position, entry in enumerate(listed):
+def assemble(config: BotConfig, llm: "BaseChatModel | None", alone: BaseWorker | None) -> Setup:
+    """The setup of the config's bot, or of the worker `alone`."""
+    models = alone.models if alone else Models.from_config(config, llm)
+    workers = {alone.name: alone} if alone else _workers(config, models)
+    webs: list[WebSearch] = [worker.web for worker in workers.values() if worker.web]
+    if not webs and any(worker.uses_web for worker in workers.values()):
+        webs = [Web(SearchOptions(), config.environment)]
+    ranker, checker = config.ranker or KeywordRanker(), config.checker or WordChecker()
+    return Setup(
+        config, models, workers, webs, config.router, ranker, checker, rules, quote_sources, Reply
+    )
+
+
+def _workers(config: BotConfig, models: Models) -> dict[str, BaseWorker]:
+    """The workers by id. One that only talks is always among them."""
+    workers: dict[str, BaseWorker] = {}
+    for position, entry in enumerate(config.workers):
         place: Place = ["workers", position]
-        if entry.name in team:
-            raise UsageError(f"{locate(config.path, place)}: {entry.name} is listed twice")
-        worker = team[entry.name] = _build(entry, config, place)
-        worker.name, worker.config = entry.name, config
-        vars(worker).setdefault("models", models)  # a worker that brought its own model keeps it
-        fallback, others = worker.options.fallback, set(names) - {entry.name}
+        worker = _build(entry, config, models, place)
+        if worker.name in (*workers, "plan", "compose"):
+            problem = (
+                f"{worker.name} is listed twice" if worker.name in workers else "the id is taken"
+            )
+            raise UsageError(f"{locate(config.path, place)}: {problem}; give it an id of its own")
+        workers[worker.name] = worker
+    if all(worker.looks_up for worker in workers.values()):
+        workers.setdefault(
+            "MessageWorker", MessageWorker.create(MessageWorker.Options(), config, models)
+        )
+    for position, worker in enumerate(workers.values()):
+        fallback, others = worker.options.fallback, set(workers) - {worker.name}
         if fallback and fallback not in others:
-            problem = unknown_name("worker", fallback, others)
-            raise UsageError(f"{locate(config.path, [*place, 'fallback'])}: {problem}")
-    _share_web(list(team.values()))
-    return team
+            where = locate(config.path, ["workers", position, "fallback"])
+            raise UsageError(f"{where}: {unknown_name('worker', fallback, others)}")
+    return workers
 
 
-def _build(entry: WorkerConfig, config: BotConfig, place: Place) -> BaseWorker:
+def _build(entry: WorkerConfig, config: BotConfig, models: Models, place: Place) -> BaseWorker:
     try:
         kind = find_worker(entry.name, entry.path)
     except UsageError as error:
         raise UsageError(f"{locate(config.path, place)}: {error}") from None
-    options = validate(kind.Options, entry.model_extra, config.path, place)
+    alias = {"id": entry.name} if entry.name != kind.__name__ else {}
+    options = validate(kind.Options, alias | (entry.model_extra or {}), config.path, place)
     try:
-        worker = kind(options) if inspect.signature(kind).parameters else kind()
-        worker.options, worker.description = options, options.description or worker.description
+        worker = kind.create(options, config, models)
         _ = worker.graph
     except Exception as error:
         cause = error if isinstance(error, ArklexError) else f"{type(error).__name__}: {error}"
         raise UsageError(f"{locate(config.path, place)}: {cause}") from error
     return worker
-
-
-def _share_web(workers: list[BaseWorker]) -> None:
-    """Workers with no search settings of their own search as the first that has some."""
-    searchers = [worker for worker in workers if worker.web]
-    own = [w for w in searchers if w.options.model_fields_set & SearchOptions.model_fields.keys()]
-    agents = [worker for worker in workers if isinstance(worker.options, SearchOptions)]
-    for worker in searchers + agents if searchers else ():
-        if worker not in own:
-            worker.web = (own or searchers)[0].web

@@ -5,17 +5,21 @@ lets callers mix `ask` and `aask` across threads, `asyncio.run` calls and notebo
 """
 
 import asyncio
+import inspect
 import os
 import queue
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from arklex_search.forking import around_fork, disconnect, per_process
 
 T = TypeVar("T")
+S = TypeVar("S")
+E = TypeVar("E")
+P = ParamSpec("P")
 Producer = Callable[[Callable[[T], None]], Coroutine[Any, Any, Any]]
 
 _lock = per_process(threading.Lock)
@@ -58,6 +62,37 @@ async def arun(work: Coroutine[Any, Any, T]) -> T:
     if _on_core_loop():
         return await work
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, core_loop()))
+
+
+def entry_points(
+    turn: Callable[Concatenate[S, Callable[[E], None], P], Coroutine[Any, Any, T]],
+) -> tuple[
+    Callable[Concatenate[S, P], T],
+    Callable[Concatenate[S, P], Coroutine[Any, Any, T]],
+    Callable[Concatenate[S, P], Generator[E, None, None]],
+    Callable[Concatenate[S, P], AsyncGenerator[E, None]],
+]:
+    """A method that emits events, as four: blocking, awaited, and a stream of either kind."""
+
+    def blocking(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return run(turn(self, lambda _: None, *args, **kwargs))
+
+    async def awaited(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await arun(turn(self, lambda _: None, *args, **kwargs))
+
+    def events(self: S, /, *args: P.args, **kwargs: P.kwargs) -> Generator[E, None, None]:
+        return stream(lambda emit: turn(self, emit, *args, **kwargs))
+
+    def aevents(self: S, /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[E, None]:
+        return astream(lambda emit: turn(self, emit, *args, **kwargs))
+
+    this, _, *others = inspect.signature(turn).parameters.values()
+    for method in (blocking, awaited, events, aevents):  # for help() and editors
+        method.__doc__, vars(method)["__signature__"] = (
+            turn.__doc__,
+            inspect.Signature([this, *others]),
+        )
+    return blocking, awaited, events, aevents
 
 
 def stream(produce: Producer[T]) -> Generator[T, None, None]:

@@ -1,4 +1,4 @@
-"""Importing builders' code, which registers its workers and providers as it loads."""
+"""Builders' code: files named in a config, and classes that configs can name."""
 
 import sys
 import zlib
@@ -6,9 +6,31 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TypeVar
 
-from arklex_search.errors import UsageError
+from arklex_search.errors import UsageError, unknown_name
+
+T = TypeVar("T")
+
+
+class Registry(dict[str, type[T]]):
+    """Classes by name: registered in Python, or offered by an installed package."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind, self._group = kind, f"arklex_search.{kind}s"
+
+    def find(self, name: str) -> type[T]:
+        for entry in () if name in self else entry_points(group=self._group, name=name):
+            try:
+                loaded = entry.load()
+            except Exception as error:
+                raise UsageError(f"{entry.value} failed to load: {error}") from error
+            if isinstance(loaded, type):  # a module registers its classes itself
+                self[name] = loaded
+        if name not in self:
+            known = {*self, *entry_points(group=self._group).names}
+            raise UsageError(unknown_name(self._kind, name, known))
+        return self[name]
 
 
 def load_file(path: Path) -> ModuleType:
@@ -26,17 +48,3 @@ def load_file(path: Path) -> ModuleType:
         del sys.modules[name]
         raise UsageError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     return module
-
-
-def load_entry_point(group: str, name: str) -> Any:
-    """Import what an installed package offers under `name`. None if no package does."""
-    for entry in entry_points(group=group, name=name):
-        try:
-            return entry.load()
-        except Exception as error:
-            raise UsageError(f"{entry.value} failed to load: {error}") from error
-    return None
-
-
-def entry_point_names(group: str) -> list[str]:
-    return sorted(entry_points(group=group).names)

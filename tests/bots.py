@@ -1,8 +1,9 @@
 """Small bots for tests."""
 
+from datetime import date
 from pathlib import Path
 
-from arklex_search import Bot, Source
+from arklex_search import Bot, Source, Turn
 from arklex_search.testing import ScriptedModel, ScriptedProvider
 
 ROOT = Path(__file__).parent.parent
@@ -41,3 +42,9 @@ def openai_at(server, name="test", **settings):
 
 def tavily_at(server):
     return {"name": "SearchWorker", "providers": [{"name": "tavily", "base_url": server.url}]}
+
+
+def turn_of(message="", history=(), today=None, llm=None, **config):
+    """A turn of a bot, for testing one part at a time."""
+    bot = Bot({"workers": "MessageWorker", "model": "extractive", **config}, llm=llm)
+    return Turn(bot.setup, message, history, today=today or date.today())

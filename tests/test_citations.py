@@ -7,9 +7,11 @@ from datetime import date
 import pytest
 from markdown_it import MarkdownIt
 
+from arklex_search import loop
+from arklex_search.core.citations import Citations
 from arklex_search.core.types import Source
 from arklex_search.language.sentences import sentences
-from arklex_search.streaming.sentences import CitationStream
+from tests.bots import turn_of
 
 OWN = "https://shop.example/x200"
 SOURCES = [
@@ -29,13 +31,25 @@ SOURCES = [
 ]
 
 
-def stream(sources=SOURCES, **settings):
-    return CitationStream(sources, question="", today=date(2027, 1, 2), **settings)
+class Stream:
+    """The reply's reader and the citations, one after the other."""
+
+    def __init__(self, sources=SOURCES, strict=False, background="", unverified="unverified"):
+        settings = {"intro": background, "messages": {"unverified": unverified}}
+        turn = turn_of(today=date(2027, 1, 2), grounding="strict" if strict else "mark", **settings)
+        self.reader = turn.setup.read_reply(sources, turn, False)
+        self.citations = Citations(sources, turn)
+
+    def feed(self, chunk):
+        return loop.run(self.citations.add(self.reader.feed(chunk)))
+
+    def close(self):
+        return loop.run(self.citations.add(self.reader.close()))
 
 
 def run(*chunks, **settings):
-    citations = stream(**settings)
-    return "".join(map(citations.feed, chunks)) + citations.close(), citations.claims
+    stream = Stream(**settings)
+    return "".join(map(stream.feed, chunks)) + stream.close(), stream.citations.claims
 
 
 def shown(text, **settings):
@@ -45,11 +59,11 @@ def shown(text, **settings):
 
 
 def test_a_wrong_figure_is_never_shown_as_backed():
-    citations = stream()
-    sent = [citations.feed(chunk) for chunk in ["It lasts", " 24 hours", " [1]", "."]]
+    stream = Stream()
+    sent = [stream.feed(chunk) for chunk in ["It lasts", " 24 hours", " [1]", "."]]
     assert sent == ["It lasts", " 24 hours", "", ""]
-    assert citations.close() == " [unverified]."
-    (claim,) = citations.claims
+    assert stream.close() == " [unverified]."
+    (claim,) = stream.citations.claims
     assert (claim.verdict, claim.sources, claim.quote) == ("unsupported", [], None)
 
 
@@ -62,7 +76,7 @@ def test_a_claim_spans_its_sentence_and_marker():
 
 
 def test_the_next_sentence_starts_without_waiting():
-    assert stream().feed("It lasts 18 hours [1]. Th") == "It lasts 18 hours [1]. Th"
+    assert Stream().feed("It lasts 18 hours [1]. Th") == "It lasts 18 hours [1]. Th"
 
 
 @pytest.mark.parametrize(
@@ -186,10 +200,10 @@ def test_strict_drops_what_nothing_backs(written, expected):
 
 
 def test_strict_holds_a_sentence_until_it_is_checked():
-    citations = stream(strict=True)
-    assert citations.feed("It lasts 24 hours [1]. It lasts 18") == ""
-    assert citations.feed(" hours [1].") + citations.close() == "It lasts 18 hours [1]."
-    assert citations.dropped == 1
+    stream = Stream(strict=True)
+    assert stream.feed("It lasts 24 hours [1]. It lasts 18") == ""
+    assert stream.feed(" hours [1].") + stream.close() == "It lasts 18 hours [1]."
+    assert stream.citations.dropped == 1
 
 
 @pytest.mark.parametrize(
@@ -296,6 +310,6 @@ def test_no_removal_assembles_a_link_or_a_marker(strict):
 
 @pytest.mark.parametrize("opening", ["[", "![a](", "<img ", "`", "https://a.test/"])
 def test_something_left_open_does_not_hold_the_answer_back(opening):
-    citations = stream()
-    sent = "".join(map(citations.feed, [opening, *["and so on "] * 300]))
+    stream = Stream()
+    sent = "".join(map(stream.feed, [opening, *["and so on "] * 300]))
     assert sent.count("so on") == 300

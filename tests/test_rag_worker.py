@@ -174,7 +174,7 @@ def test_bots_that_start_together_share_one_index(docs):
         assert list(pool.map(start, range(6))) == [[]] * 6
     bot = bot_over(docs)
     bot.prepare()
-    assert bot.workers["RAGWorker"]._indexer.index.size == 2
+    assert bot.workers["RAGWorker"]._indexer.index.corpus.size == 2
 
 
 async def test_interrupted_indexing_keeps_its_work(docs, monkeypatch, reads):

@@ -2,29 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
+from cachetools import LRUCache
+
 from arklex_search.checking.comparison import Comparison
 from arklex_search.checking.pages import Line, ParsedSource
-from arklex_search.core.types import Source, Verdict
+from arklex_search.core.prompts import background
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Source, Support
 from arklex_search.language.detection import language_of
 from arklex_search.language.facts import FIGURES
+from arklex_search.language.statements import stated_part
 
 _RANK = {"unsupported": 0, "unchecked": 1, "supported": 2}
 _CLEARLY_CLOSER = 0.25  # in wording, from 0 to 1
 _QUOTE_CHARS = 400
-
-
-@dataclass(frozen=True)
-class Support:
-    """`score` grades the support from 0 to 1. `quote` is verbatim from a passage."""
-
-    verdict: Verdict
-    score: float
-    sources: list[int] = field(default_factory=list)
-    quote: str | None = None
 
 
 def check_claim(
@@ -36,10 +30,38 @@ def check_claim(
     today: date | None = None,
 ) -> Support:
     """How well the sources back one sentence. Those whose `n` is in `cited` are tried first."""
-    return Checker(sources, question=question, today=today or date.today()).check(sentence, cited)
+    return _AnswerChecker(sources, question=question, today=today or date.today()).check(
+        sentence, cited
+    )
 
 
-class Checker:
+class WordChecker:
+    """The built-in checker, which compares words."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, tuple[Sequence[Source], _AnswerChecker]] = LRUCache(500)  # type: ignore[assignment]
+
+    async def check(
+        self, sentence: str, cited: Sequence[int], sources: Sequence[Source], turn: Turn
+    ) -> Support | None:
+        if id(sources) not in self._open:
+            # An answer may name the topic as the user did earlier, though no source does.
+            earlier = [each.content[:300] for each in turn.history[-6:] if each.role == "user"]
+            topic = "\n".join([turn.message[-1000:], *earlier])
+            own = _AnswerChecker(
+                sources, question=topic, today=turn.today, background=background(turn.config)
+            )
+            self._open[id(sources)] = sources, own
+        checker, stated = self._open[id(sources)][1], stated_part(sentence)
+        if (stated or cited) and (quoted := checker.quoted(sentence, cited)):
+            return quoted
+        if not stated:
+            return None
+        support = checker.check(stated, cited)
+        return None if support.verdict != "supported" and checker.is_background(stated) else support
+
+
+class _AnswerChecker:
     """Checks the sentences of one answer, reading each source at most once."""
 
     def __init__(
@@ -67,13 +89,6 @@ class Checker:
                         return Support("supported", 1.0, [page.source.n], text[:_QUOTE_CHARS])
                 if whole and any(sentence in passage for passage in page.source.passages):
                     return Support("supported", 1.0, [page.source.n], sentence[:_QUOTE_CHARS])
-        return None
-
-    def holding(self, code: Sequence[str], cited: Sequence[int]) -> Support | None:
-        """Full support if a passage of a cited source holds all these lines of code."""
-        for source in (page.source for page in self._pages if page.source.n in cited):
-            if any(all(line in passage for line in code) for passage in source.passages):
-                return Support("supported", 1.0, [source.n], max(code, key=len)[:_QUOTE_CHARS])
         return None
 
     def is_background(self, sentence: str) -> bool:

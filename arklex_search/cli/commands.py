@@ -16,6 +16,7 @@ from arklex_search.core.bot import Bot
 from arklex_search.core.inputs import as_date
 from arklex_search.core.types import Answer, Message
 from arklex_search.errors import ArklexError, UsageError, require_extra
+from arklex_search.language import rules
 from arklex_search.tasks.file import TaskFile, load_tasks
 from arklex_search.tasks.junit import junit_xml
 from arklex_search.tasks.play import Played, play
@@ -50,7 +51,7 @@ def ask(arguments: Namespace) -> int:
         if not isinstance(items := files.read_data(path), list):
             raise UsageError(f'{path}: expected a list of {{"role", "content"}} objects')
         history = [files.validate(Message, item, path, [n]) for n, item in enumerate(items)]
-    question, today = " ".join(arguments.question), as_date(arguments.today)
+    question, today = " ".join(arguments.question), as_date(arguments.today, rules)
     bot = _ready_bot(arguments.config)
     if arguments.json:
         answer = bot.ask(question, history, user=arguments.user, today=today)
@@ -67,7 +68,7 @@ def chat(arguments: Namespace) -> int:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives `input` line editing)
 
-    today = arguments.today and as_date(arguments.today)
+    today = arguments.today and as_date(arguments.today, rules)
     bot = _ready_bot(arguments.config)
     stored, answers = Conversations(bot), []
     conversation = arguments.conversation or stored.new_id()
@@ -118,7 +119,7 @@ def check(arguments: Namespace) -> int:
     store = bot.config.environment.get("ARKLEX_SEARCH_STORE") or bot.config.store
     if (store or "").startswith("postgres"):
         require_extra("postgres", "psycopg", "A PostgreSQL store")
-    if problems := [problem for web in bot.webs for problem in web.problems()]:
+    if problems := [problem for web in bot.setup.webs for problem in web.problems()]:
         raise UsageError("\n".join(problems))
     terminal.write(f"Workers: {', '.join(bot.workers)}. {bot.summary}")
     terminal.write("The config is valid. Keys were looked for, not tried.", "good")
@@ -126,7 +127,10 @@ def check(arguments: Namespace) -> int:
 
 
 def graph(arguments: Namespace) -> int:
-    for name, drawing in _bot(arguments.config).orchestrator.mermaid().items():
+    bot = _bot(arguments.config)
+    workers = [(name, worker.graph) for name, worker in bot.workers.items()]
+    for name, compiled in [("The turn", bot.graph.compiled), *workers]:
+        drawing = compiled.get_graph().draw_mermaid(with_styles=False).strip()
         terminal.write(f"## {name}\n\n```mermaid\n{drawing}\n```\n")
     return 0
 

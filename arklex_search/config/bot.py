@@ -1,5 +1,6 @@
 """A bot config: persona, models, workers and limits."""
 
+import inspect
 import re
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +18,23 @@ from pydantic import (
 
 from arklex_search import files
 from arklex_search.config.arklex import from_arklex
-from arklex_search.config.options import BaseUrl, ExistingPath, OneOrMore, Options
+from arklex_search.config.options import BaseUrl, ExistingPath, Imported, OneOrMore, Options
 from arklex_search.config.serving import ServerConfig
-from arklex_search.language.phrases import Phrase
+
+Phrase = Literal[
+    "greeting",
+    "small_talk",
+    "clarify",
+    "no_evidence",
+    "search_failed",
+    "model_failed",
+    "part_missing",
+    "part_failed",
+    "quoting",
+    "sources",
+    "no_sources",
+    "unverified",
+]
 
 
 def _by_language(texts: dict[str, str]) -> dict[str, str]:
@@ -38,6 +53,19 @@ def _as_meant(pattern: re.Pattern[str]) -> re.Pattern[str]:
     if "\b" in pattern.pattern:
         raise ValueError(r"in double quotes \b is a backspace, which matches nothing; write \\b")
     return pattern
+
+
+def _with_method(name: str) -> AfterValidator:
+    def check(given: Any) -> Any:
+        try:
+            part = given() if isinstance(given, type) else given
+        except Exception as error:
+            raise ValueError(f"{given.__name__}() raised {type(error).__name__}: {error}") from None
+        if not inspect.iscoroutinefunction(getattr(part, name, None)):
+            raise ValueError(f"needs a method `async def {name}`")
+        return part
+
+    return AfterValidator(check)
 
 
 Localized = Annotated[
@@ -128,6 +156,12 @@ class BotConfig(Options):
         default_factory=list
     )
     """Regular expressions for text that must never reach a search service."""
+    router: Annotated[Imported, _with_method("plan")] = None
+    """Your own, as `file.py:Class`. It is asked before the planner."""
+    ranker: Annotated[Imported, _with_method("rank")] = None
+    """Your own, to choose the passages that the model is shown."""
+    checker: Annotated[Imported, _with_method("check")] = None
+    """Your own, to judge each sentence."""
     limits: Limits = Field(default_factory=Limits)
     store: str | None = None
     """Where conversations are kept: a SQLite file or a PostgreSQL URL."""
@@ -144,7 +178,7 @@ class BotConfig(Options):
     @cached_property
     def environment(self) -> files.Environment:
         """This bot's variables, with those of its `.env` files."""
-        return files.Environment(*([self.path.parent] if self.path else []), Path.cwd())
+        return _environment(self.path)
 
     @property
     def notices(self) -> list[str]:
@@ -152,9 +186,14 @@ class BotConfig(Options):
         return self._notices
 
 
+def _environment(path: Path | None) -> files.Environment:
+    return files.Environment(*([path.parent] if path else []), Path.cwd())
+
+
 def parse_config(data: Any, path: Path | None = None) -> BotConfig:
     """Validate a config of ours or of Arklex's, as read from `path` if it came from a file."""
     data, notices = from_arklex(data, path)
+    environment = _environment(path)  # before any file that the config names is run
     config = files.validate(BotConfig, data, path)
-    config._path, config._notices = path, notices
+    config._path, config._notices, config.environment = path, notices, environment
     return config

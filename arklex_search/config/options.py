@@ -11,11 +11,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetJsonSchemaHandler,
+    PlainValidator,
     ValidationInfo,
     model_validator,
 )
 
-from arklex_search.errors import UnknownKeyError
+from arklex_search.errors import UnknownKeyError, unknown_name
+from arklex_search.plugins import load_file
 
 T = TypeVar("T")
 
@@ -91,6 +93,21 @@ def _web_address(url: str) -> str:
     return url.strip().rstrip("/")
 
 
+def _imported(value: Any, info: ValidationInfo) -> Any:
+    """What `file.py:name` names. A Python object stands for itself."""
+    if not isinstance(value, str):
+        return value
+    file, _, name = value.strip().rpartition(":")
+    if not file.lower().endswith(".py"):
+        raise ValueError("write it as file.py:name")
+    names = vars(load_file(_existing(_beside_the_file(Path(file), info))))
+    if name not in names:
+        raise ValueError(unknown_name("name", name, (key for key in names if key[0] != "_")))
+    return names[name]
+
+
+WORKER_ID = r"^[^\W\d][\w-]{0,63}$"
+Imported = Annotated[Any, PlainValidator(_imported, json_schema_input_type=str)]
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
 ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
 BaseUrl = Annotated[str, AfterValidator(_web_address)]

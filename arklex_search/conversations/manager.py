@@ -6,14 +6,11 @@ import logging
 import re
 import secrets
 from collections.abc import (
-    AsyncGenerator,
     AsyncIterator,
     Callable,
-    Generator,
-    MutableSequence,
     Sequence,
 )
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
@@ -35,13 +32,13 @@ from arklex_search.conversations.records import (
 )
 from arklex_search.conversations.writer import Writer
 from arklex_search.core.bot import Bot
-from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, SourcesEvent, TextEvent
-from arklex_search.core.inputs import Day, as_date, opening_state
+from arklex_search.core.events import AnswerEvent
+from arklex_search.core.inputs import Day, as_date, checked_message, new_turn
+from arklex_search.core.turn import Emit, TurnLog
 from arklex_search.core.types import Answer, Message, Usage
 from arklex_search.errors import UsageError
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
-from arklex_search.text.tokens import count_tokens
 
 if TYPE_CHECKING:
     from arklex_search.conversations.store import Tail
@@ -93,17 +90,11 @@ class Conversations:
     def new_id() -> str:
         return secrets.token_hex(12)
 
-    def ask(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
-        return loop.run(self.aask(message, **options))
+    async def _ask(self, emit: Emit, message: str, **options: Unpack[TurnOptions]) -> Answer:
+        """One turn, which is stored if `conversation` is given."""
+        return await self.run_turn(message, options, emit)
 
-    async def aask(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
-        return await loop.arun(self.run_turn(message, options))
-
-    def stream(self, message: str, **options: Unpack[TurnOptions]) -> Generator[Event, None, None]:
-        return loop.stream(partial(self.run_turn, message, options))
-
-    def astream(self, message: str, **options: Unpack[TurnOptions]) -> AsyncGenerator[Event, None]:
-        return loop.astream(partial(self.run_turn, message, options))
+    ask, aask, stream, astream = loop.entry_points(_ask)
 
     def list(
         self, owner: Owner | None = None, limit: int | None = None, offset: int = 0
@@ -134,31 +125,31 @@ class Conversations:
         self,
         message: str,
         options: TurnOptions,
-        emit: Callable[[Event], None] = lambda event: None,
+        emit: Emit,
         admitted: Callable[[], None] = lambda: None,
     ) -> Answer:
         """One turn, on the core loop. Once `admitted` is called, it ends in an answer."""
         conversation, user = options.get("conversation"), options.get("user")
         owner = Owner(user or "", options.get("key", ""))
         _check(conversation, user)
-        opening_state(message, (), self.bot.config.limits)
-        history, today = options.get("history", ()), as_date(options.get("today"))
+        checked_message(message, self.bot.config.limits)
+        history, today = (
+            options.get("history", ()),
+            as_date(options.get("today"), self.bot.setup.rules),
+        )
         async with self._in_order(conversation, owner):
             if conversation:
                 tail = await self._writer().run(partial(self._open, conversation, owner))
                 history = [said for turn in tail.turns for said in turn.as_messages()]
-            running = partial(self.bot.astream, message, history=history, user=user, today=today)
-            async with self._metered(owner, message) as events, aclosing(running()) as stream:
+            # The last event waits until the turn is stored.
+            log = TurnLog(lambda event: None if isinstance(event, AnswerEvent) else emit(event))
+            turn = new_turn(self.bot.setup, message, history, user, today, log)
+            async with self._metered(owner, log.usage):
                 admitted()
-                async for event in stream:
-                    events.append(event)
-                    if isinstance(event, AnswerEvent):
-                        answer = event.answer
-                    else:
-                        emit(event)
-            turn = StoredTurn(message=printable(message), answer=answer, today=today)
+                answer = (await self.bot.run(turn))["answer"]
+            stored = StoredTurn(message=printable(message), answer=answer, today=today)
             if conversation and not await self._writer().written(
-                partial(self.store.append, tail, turn)
+                partial(self.store.append, tail, stored)
             ):
                 answer = answer.model_copy(update={"warnings": [*answer.warnings, _UNSAVED]})
         emit(AnswerEvent(answer))
@@ -184,17 +175,15 @@ class Conversations:
             lock.release()
 
     @asynccontextmanager
-    async def _metered(self, owner: Owner, message: str) -> AsyncIterator[MutableSequence[Event]]:
-        """Refuse a turn over a daily cap; else charge for the events put in the yielded list."""
+    async def _metered(self, owner: Owner, usage: Usage) -> AsyncIterator[None]:
+        """Refuse a turn over a daily cap; else charge what `usage` has come to, however it ends."""
         server, day = self.bot.config.server, datetime.now(UTC).date()
         caps = (server.daily_cap, server.daily_cap_per_user)
         if reserved := any(cap != DailyCap() for cap in caps):
             await self._writer().run(partial(self.store.reserve_search, day, owner, *caps))
-        events: MutableSequence[Event] = []
         try:
-            yield events
+            yield
         finally:
-            usage = self._spent(message, events)
             spent = (usage.searches - reserved, usage.prompt_tokens + usage.completion_tokens)
             if any(spent):
                 spend = partial(self.store.spend, day, owner, *spent)
@@ -202,22 +191,6 @@ class Conversations:
                     await self._writer().written(spend)
                 else:
                     self._writer().write(spend)
-
-    def _spent(self, message: str, events: Sequence[Event]) -> Usage:
-        """What the answer reports or, for a cancelled turn, an estimate from what it had done."""
-        if events and isinstance(events[-1], AnswerEvent):
-            return events[-1].answer.usage
-        searches, texts = 0, [message] if events else []
-        for event in events:
-            match event:
-                case SearchingEvent():
-                    searches += any(worker.uses_web for worker in self.bot.workers.values())
-                case SourcesEvent(sources):
-                    texts += [passage for source in sources for passage in source.passages]
-                case TextEvent(text):
-                    texts.append(text)
-        tokens = count_tokens("".join(texts)) if self.bot.llm else 0
-        return Usage(searches=searches, prompt_tokens=tokens)
 
 
 def _check(conversation: str | None, user: str | None) -> None:

@@ -1,32 +1,28 @@
 """A bot: the way in from Python."""
 
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping
-from functools import partial
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from arklex_search import files, loop
-from arklex_search.assembly import build_team
 from arklex_search.config.bot import BotConfig, parse_config
-from arklex_search.core.events import Event
-from arklex_search.core.graph import Orchestrator
-from arklex_search.core.inputs import (
-    Day,
-    History,
-    as_date,
-    is_repeated,
-    opening_state,
-    users_language,
-)
-from arklex_search.core.turn import Turn
-from arklex_search.core.types import Answer, Source
-from arklex_search.core.worker import Progress
+from arklex_search.core.graph import TurnGraph
+from arklex_search.core.inputs import Day, History, new_turn
+from arklex_search.core.state import MessageState
+from arklex_search.core.turn import Emit, Turn, TurnLog
+from arklex_search.core.types import Answer, Plan, Source
+from arklex_search.core.worker import BaseWorker, Progress
 from arklex_search.errors import UsageError
-from arklex_search.models.chain import Models
+from arklex_search.forking import per_process
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+
+logger = logging.getLogger("arklex_search")
 
 
 class Bot:
@@ -41,55 +37,56 @@ class Bot:
         config: BotConfig | Mapping[str, Any] | None = None,
         *,
         llm: "BaseChatModel | None" = None,
+        _worker: BaseWorker | None = None,
     ) -> None:
+        from arklex_search.assembly import assemble  # the core's one reach outside
+
         if not isinstance(config, BotConfig):
             config = parse_config({"workers": "SearchWorker"} if config is None else config)
-        self.config, _ = config, config.environment  # read before any builder's file is run
-        self.models = Models.from_config(config, llm)
-        self.workers = build_team(config, self.models)
-        self.orchestrator = Orchestrator(self.workers)
-        self.webs = list(
-            dict.fromkeys(worker.web for worker in self.workers.values() if worker.web)
-        )
+        self.setup = setup = assemble(config, llm, _worker)
+        self.config, self.workers, self.models = config, setup.workers, setup.models
+        self.graph = TurnGraph(setup.workers)
+        self._notices: list[str] | None = None
+        self._preparing = per_process(asyncio.Lock)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], *, llm: "BaseChatModel | None" = None) -> Self:
         """The bot that a YAML or JSON config describes. `llm` replaces the config's model."""
-        path = Path(path)
-        return cls(parse_config(files.read_data(path), path), llm=llm)
+        return cls(parse_config(files.read_data(Path(path)), Path(path)), llm=llm)
 
-    def ask(
-        self, message: str, history: History = (), *, user: str | None = None, today: Day = None
+    async def run(self, turn: Turn, plan: Plan | None = None) -> MessageState:
+        """One turn, on the core loop. Every way in ends here."""
+        if self._notices is None:
+            start = time.monotonic()
+            await self._prepare(None)
+            turn.log.started += time.monotonic() - start  # indexing is no part of a turn's time
+        return await self.graph.run(turn, plan)
+
+    async def _ask(
+        self,
+        emit: Emit,
+        message: str,
+        history: History = (),
+        *,
+        user: str | None = None,
+        today: Day = None,
     ) -> Answer:
         """One turn. `user` is the end user as your own code vouches for them."""
-        return loop.run(self._turn(message, history, user, today))
+        turn = new_turn(self.setup, message, history, user, today, TurnLog(emit))
+        return (await self.run(turn))["answer"]
 
-    async def aask(
-        self, message: str, history: History = (), *, user: str | None = None, today: Day = None
-    ) -> Answer:
-        return await loop.arun(self._turn(message, history, user, today))
-
-    def stream(
-        self, message: str, history: History = (), *, user: str | None = None, today: Day = None
-    ) -> Generator[Event, None, None]:
-        """One turn as events, ending in the answer. Closing the stream cancels the turn."""
-        return loop.stream(partial(self._turn, message, history, user, today))
-
-    def astream(
-        self, message: str, history: History = (), *, user: str | None = None, today: Day = None
-    ) -> AsyncGenerator[Event, None]:
-        return loop.astream(partial(self._turn, message, history, user, today))
+    ask, aask, stream, astream = loop.entry_points(_ask)
 
     async def asearch(self, query: str) -> list[Source]:
         """The bot's web search alone. Raises `ServiceError` if it fails."""
-        if not self.webs:
+        turn = new_turn(self.setup, query, (), None, None, TurnLog())
+        if turn.web is None:
             raise UsageError("this bot has no worker that searches the web")
-        query = opening_state(query, (), self.config.limits)["message"]
-        return await loop.arun(self.webs[0].search(query, Turn(self.config)))
+        return await loop.arun(turn.web.search(turn.message, turn))
 
     def prepare(self, progress: Progress | None = None) -> list[str]:
         """Index documents and load clients now, not in the first turn. Returns any notices."""
-        return loop.run(self._prepare(progress or (lambda *_: None)))
+        return loop.run(self.aprepare(progress))
 
     async def aprepare(self, progress: Progress | None = None) -> list[str]:
         return await loop.arun(self._prepare(progress or (lambda *_: None)))
@@ -114,48 +111,39 @@ class Bot:
 
     @property
     def greeting(self) -> str:
-        return Turn(self.config).phrase("greeting")
+        return Turn(self.setup).phrase("greeting")
 
     @property
     def summary(self) -> str:
         """The bot's services in one line."""
         model = " then ".join(model.name for model in self.models.chain) or "extractive (no model)"
-        search = "; ".join(web.describe() for web in self.webs) or "none"
+        search = "; ".join(web.describe() for web in self.setup.webs) or "none"
         return f"Search: {search}. Model: {model}."
 
     @property
     def implicit(self) -> list[str]:
         """The stand-ins that the bot runs on for want of a key, without the config saying so."""
-        providers = [provider for web in self.webs for provider in web.providers]
-        found = [f"keyless {each.name}" for each in providers if each.keyless and not each.key]
-        if not self.models.chain and self.config.model is None:
-            found.append("no model (extractive)")
-        return found
+        found = [f"keyless {name}" for web in self.setup.webs for name in web.keyless]
+        return found + ["no model (extractive)"] * (not self.models.chain and not self.config.model)
 
     async def _prepare(self, progress: Progress | None) -> list[str]:
-        notices = list(self.config.notices)
-        for worker in self.workers.values():
-            notices += await worker.ready(progress)
-        return notices
-
-    async def _turn(
-        self,
-        message: str,
-        history: History,
-        user: str | None,
-        today: Day,
-        emit: Callable[[Event], None] = lambda event: None,
-    ) -> Answer:
-        state, day = opening_state(message, history, self.config.limits), as_date(today)
-        await self._prepare(None)
-        turn = Turn(self.config, self.models, self.workers, emit, user, day, users_language(state))
-        turn.repeated = is_repeated(state)
-        turn.web = self.webs[0] if self.webs else None
-        return await self.orchestrator.answer(state, turn)
+        """With no `progress` to report to, the notices are logged."""
+        async with self._preparing():
+            if self._notices is None:
+                notices = list(self.config.notices)
+                for web in self.setup.webs:
+                    await web.prepare()
+                for worker in self.workers.values():
+                    await asyncio.to_thread(worker.models.load)
+                    notices += await worker.ready(progress or (lambda *_: None))
+                for notice in [] if progress else notices:
+                    logger.warning("%s", notice)
+                self._notices = notices
+        return self._notices
 
     async def _close(self) -> None:
         for worker in self.workers.values():
             await worker.close()
-        for web in self.webs:
+        for web in self.setup.webs:
             await web.close()
         await self.models.close()

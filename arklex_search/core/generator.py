@@ -1,20 +1,26 @@
-"""The node that every worker ends in."""
+"""The node that every worker ends in: from sources to one answer."""
 
 import asyncio
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from arklex_search.core.draft import Draft
 from arklex_search.core.events import SourcesEvent
+from arklex_search.core.inputs import bounded
 from arklex_search.core.prompts import answer_prompt, as_data
+from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
-from arklex_search.core.types import Answer, MessageState, Source
+from arklex_search.core.types import Answer, Finding, Source, Step
 from arklex_search.errors import ModelError
-from arklex_search.evidence.extractive import extract_answer
-from arklex_search.evidence.selection import select_evidence
-from arklex_search.isolation import LARGE, isolated
+from arklex_search.text.plain import plain_words
+from arklex_search.text.urls import canonical_url
 
-_INLINE_CHARS = 30_000  # ranking more than this would hold up other turns
+
+class SourcesFound(Exception):
+    """Ends a worker's graph where it would have begun to answer."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.sources = sources
 
 
 class ToolGenerator:
@@ -23,52 +29,96 @@ class ToolGenerator:
     @staticmethod
     async def context_generate(state: MessageState) -> MessageState:
         """Select evidence, then stream an answer from it with every citation checked."""
-        turn = current_turn()
+        turn = replace(current_turn(), message=state["message"], history=state.get("history", ()))
+        sources = [Source.model_validate(source) for source in state.get("sources") or []]
         if turn.sources_only:
-            return {}
-        message = state["message"]
-        query = state["plan"].query if "plan" in state and state["plan"].query else message
-        found = [Source.model_validate(source) for source in state.get("sources") or []]
-        budget = turn.config.limits.evidence_tokens
-        evidence = await gather_evidence(query, message, found, budget, turn)
-        with turn.stage("generate"):
-            return {"answer": await _answer(state, query, evidence, turn)}
+            raise SourcesFound(sources)
+        step = state["plan"].steps[0] if "plan" in state else Step("")
+        return {"answer": await generate(state.get("findings") or [Finding(step, sources)], turn)}
 
 
-async def gather_evidence(
-    query: str, message: str, found: Sequence[Source], max_tokens: int, turn: Turn
-) -> list[Source]:
-    """The passages worth showing a model, numbered and safe to put in a prompt."""
-    select = partial(
-        select_evidence, query, found, message=message, today=turn.today, max_tokens=max_tokens
+async def generate(findings: Sequence[Finding], turn: Turn, name_gaps: bool = False) -> Answer:
+    """One answer from all the findings, with one numbering of their sources."""
+    budget = turn.config.limits.evidence_tokens // (sum(bool(f.sources) for f in findings) or 1)
+    # Each of several steps is ranked and quoted as if it were the whole question.
+    asked = [replace(turn, message=f.step.query) if findings[1:] else turn for f in findings]
+    queries = [finding.step.query or turn.message for finding in findings]
+    ranked = await asyncio.gather(
+        *(rank(*given, budget) for given in zip(queries, findings, asked, strict=True))
     )
+    evidence, shares = _numbered(ranked)
+
+    def quotes() -> list[str | None]:
+        return list(map(turn.setup.quote, queries, shares, asked))
+
+    with turn.stage("generate"):
+        answer, quoted = await _answer(queries, evidence, quotes, turn)
+    if errors := [finding.error for finding in findings if finding.error]:
+        for error in errors:
+            turn.warn(str(error))
+        if answer.status == "no_evidence" and not turn.log.sent:  # the failed step may have had it
+            return turn.failure(errors[0])
+    if not name_gaps or answer.status != "answered":
+        return answer
+    gaps, cited = [], {source.n for source in answer.cited}
+    for finding, query, share in zip(findings, queries, shares, strict=True):
+        if cited.isdisjoint(source.n for source in share):
+            turn.warn(f"Nothing is cited for the step {finding.step.worker}: {query}")
+            if quoted or not share:  # of sources that it was shown, a model says so itself
+                phrase = turn.phrase("part_failed" if finding.error else "part_missing")
+                gaps.append(f"{phrase} {plain_words(query)}")
+    return answer.model_copy(update={"text": "\n\n".join([answer.text, *gaps])})
+
+
+async def rank(query: str, finding: Finding, turn: Turn, max_tokens: int) -> list[Source]:
+    """The passages worth showing a model, numbered and safe to put in a prompt."""
     with turn.stage("evidence"):
-        size = sum(len(passage) for source in found for passage in source.passages)
-        if size > LARGE:
-            chosen = await isolated(select, size)
-        else:
-            chosen = select() if size <= _INLINE_CHARS else await asyncio.to_thread(select)
-        return [as_data(source) for source in chosen]
+        found = finding.sources
+        chosen = await turn.setup.ranker.rank(query, found, max_tokens, turn) if found else []
+        kept = [source for source in bounded(chosen, max_tokens) if source.passages]
+        return [as_data(source, n) for n, source in enumerate(kept, 1)]
 
 
-async def _answer(state: MessageState, query: str, evidence: list[Source], turn: Turn) -> Answer:
-    draft = Draft(state, evidence, turn)
+def _numbered(ranked: Sequence[list[Source]]) -> tuple[list[Source], list[list[Source]]]:
+    """All the evidence, in which a page that two steps found is one source, and each step's."""
+    if len(ranked) == 1:
+        return ranked[0], list(ranked)
+    evidence: dict[object, Source] = {}
+    shares: list[list[Source]] = [[] for _ in ranked]
+    for part, sources in enumerate(ranked):
+        for source in sources:
+            key = canonical_url(source.url) if source.kind == "web" else (source.url, source.title)
+            first = source.model_copy(update={"n": len(evidence) + 1, "passages": []})
+            merged = evidence.setdefault(key or (part, source.n), first)
+            merged.passages += [text for text in source.passages if text not in merged.passages]
+            shares[part].append(source.model_copy(update={"n": merged.n}))
+    return list(evidence.values()), shares
+
+
+async def _answer(
+    queries: list[str], evidence: list[Source], quotes: Callable[[], list[str | None]], turn: Turn
+) -> tuple[Answer, bool]:
+    """The answer, and whether it is made of quotes for want of a model."""
+    draft = Draft(evidence, turn)
+
+    def quoted() -> str:
+        return "\n\n".join(dict.fromkeys(filter(None, quotes())))
+
     if not evidence:
-        return draft.refusal()
-    turn.emit(SourcesEvent(evidence))
-    quote = partial(extract_answer, query, evidence, message=state["message"], today=turn.today)
+        return draft.refusal(), False
+    turn.log.emit(SourcesEvent(evidence))
     if not turn.models.chain:
-        return draft.from_text(quote() or "")
+        return await draft.from_text(quoted()), True
     try:
-        answer = await draft.by_model(answer_prompt(state, query, evidence, turn))
+        answer = await draft.by_model(answer_prompt(queries, evidence, turn))
     except ModelError as error:
         # With nothing to quote, "no evidence" would be a guess: no model has read the sources.
-        if error.kind == "refused_key" or not (quoted := quote()):
-            return turn.failure(error).model_copy(update={"sources": evidence})
+        if error.kind == "refused_key" or not (text := quoted()):
+            return turn.failure(error).model_copy(update={"sources": evidence}), False
         turn.warn("No model answered, so the sources are quoted.")
-        return draft.from_text(quoted, notice=turn.phrase("quoting") + "\n\n")
+        return await draft.from_text(text, notice=turn.phrase("quoting") + "\n\n"), True
     verdicts = {claim.verdict for claim in answer.claims}
-    if answer.status == "answered" and verdicts == {"unsupported"} and not quote():
+    if answer.status == "answered" and verdicts == {"unsupported"} and not quoted():
         # Nothing it said is in the sources, and they hold no likely answer: it spoke from memory.
-        return draft.refusal().model_copy(update={"claims": answer.claims})
-    return answer
+        answer = draft.refusal().model_copy(update={"claims": answer.claims})
+    return answer, False

@@ -1,73 +1,65 @@
-"""Checking what a caller passes to a turn."""
+"""From what a caller passes to a `Turn`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
 from pydantic import ValidationError
 
 from arklex_search.config.bot import Limits
-from arklex_search.core.types import Answer, Message, MessageState, Source
+from arklex_search.core.protocols import Rules
+from arklex_search.core.turn import Setup, Turn, TurnLog
+from arklex_search.core.types import Answer, Message, Source
 from arklex_search.errors import UsageError
-from arklex_search.language.dates import parse_date
-from arklex_search.language.detection import language_of
 from arklex_search.text.plain import printable
 
 History = Iterable[Message | Answer | Mapping[str, Any]]
 Day = date | str | None
 
-_REMEMBERED = 40  # messages; nothing in a turn looks further back
+_REMEMBERED = 40  # messages
 _MOST_SOURCES = 50
 _CHARS_PER_TOKEN = 6
 
 
-def opening_state(message: object, history: History | None, limits: Limits) -> MessageState:
-    """A fresh state, so that no plan or source of an earlier turn can linger."""
+def new_turn(
+    setup: Setup,
+    message: object,
+    history: History | None,
+    user: str | None,
+    today: Day,
+    log: TurnLog,
+) -> Turn:
+    limits, rules = setup.config.limits, setup.rules
+    text = checked_message(message, limits)
+    earlier = [_message(item, limits) for item in list(history or ())[-_REMEMBERED:]]
+    # A message that is too short to tell is in the language of the user's earlier ones.
+    said = [text, *(each.content for each in reversed(earlier[-6:]) if each.role == "user")]
+    language = next(filter(None, map(rules.language_of, said)), None)
+    return Turn(setup, text, earlier, user, as_date(today, rules), language, log)
+
+
+def checked_message(message: object, limits: Limits) -> str:
     if isinstance(message, str) and len(message) > limits.message_chars:
         raise UsageError(
             f"the message has {len(message):,} characters; the limit is {limits.message_chars:,}"
         )
     if not isinstance(message, str) or not (text := printable(message).strip()):
         raise UsageError("the message is empty")
-    earlier = [_message(item, limits) for item in list(history or ())[-_REMEMBERED:]]
-    return {"message": text, "history": earlier}
+    return text
 
 
-def as_date(today: Day) -> date:
+def as_date(today: Day, rules: Rules) -> date:
     """`today`, or the clock's date, which is read anew on every turn."""
     if isinstance(today, date):
         return today.date() if isinstance(today, datetime) else today
-    if today is None:
-        return date.today()
-    if parsed := parse_date(str(today), date.today()):
+    if parsed := date.today() if today is None else rules.parse_date(str(today), date.today()):
         return parsed
     raise UsageError(f"{today!r} is not a date, or could be more than one; write YYYY-MM-DD")
 
 
-def is_repeated(state: MessageState) -> bool:
-    return any(m.role == "user" and m.content.strip() == state["message"] for m in state["history"])
-
-
-def users_language(state: MessageState) -> str | None:
-    """The language of the message or, if that is too short to tell, of the user's earlier ones."""
-    earlier = [message.content for message in state["history"][-6:] if message.role == "user"]
-    return next(filter(None, map(language_of, [state["message"], *reversed(earlier)])), None)
-
-
-def _message(item: Message | Answer | Mapping[str, Any], limits: Limits) -> Message:
-    try:
-        message = item.as_message() if isinstance(item, Answer) else Message.model_validate(item)
-    except ValidationError:
-        raise UsageError(
-            'each history item needs a "role" ("user" or "assistant") and a text "content"'
-        ) from None
-    content = printable(message.content[: limits.message_chars])
-    return Message(role=message.role, content=content, sources=_bounded(message.sources, limits))
-
-
-def _bounded(sources: list[Source], limits: Limits) -> list[Source]:
-    """No more than an answer could have been shown, since a caller may send any amount."""
-    room, kept = _CHARS_PER_TOKEN * limits.evidence_tokens, []
+def bounded(sources: Sequence[Source], tokens: int) -> list[Source]:
+    """No more text than `tokens` could hold, since a caller or a plug-in may give any amount."""
+    room, kept = _CHARS_PER_TOKEN * tokens, []
     for source in sources[:_MOST_SOURCES]:
         passages = []
         for passage in source.passages:
@@ -78,3 +70,15 @@ def _bounded(sources: list[Source], limits: Limits) -> list[Source]:
         cut = {"url": source.url[:2000], "title": source.title[:300], "passages": passages}
         kept.append(source.model_copy(update=cut))
     return kept
+
+
+def _message(item: Message | Answer | Mapping[str, Any], limits: Limits) -> Message:
+    try:
+        message = item.as_message() if isinstance(item, Answer) else Message.model_validate(item)
+    except ValidationError:
+        raise UsageError(
+            'each history item needs a "role" ("user" or "assistant") and a text "content"'
+        ) from None
+    sources = bounded(message.sources, limits.evidence_tokens)
+    content = printable(message.content[: limits.message_chars])
+    return Message(role=message.role, content=content, sources=sources)

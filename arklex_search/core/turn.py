@@ -1,85 +1,113 @@
-"""The context of one turn: everything that nodes need and that is not conversation data."""
+"""One turn: what it was given, which is frozen, and the log of what it did."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING
 
-from langgraph.runtime import get_runtime
-
-from arklex_search.config.bot import BotConfig, parse_config
+from arklex_search.config.bot import BotConfig, Phrase
 from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
-from arklex_search.core.types import Answer, Failure, MessageState, Source, Usage
+from arklex_search.core.protocols import Checker, Ranker, ReplyReader, Router, Rules, WebSearch
+from arklex_search.core.types import Answer, Failure, Message, Source, Status, Usage
 from arklex_search.errors import ModelError, ServiceError, UsageError
-from arklex_search.language.phrases import PHRASES, Phrase
 from arklex_search.models.chain import Models
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
+    from arklex_search.core.worker import BaseWorker
 
-class Searcher(Protocol):
-    """The web, as a turn sees it."""
-
-    async def search(self, query: str, turn: "Turn") -> list[Source]: ...
-
-    async def read(self, urls: Sequence[str], turn: "Turn") -> list[Source]: ...
+Emit = Callable[[Event], None]
 
 
-class Colleague(Protocol):
-    """A worker, as the planner and other workers see it."""
+@dataclass(frozen=True)
+class Setup:
+    """What a bot is made of. `assembly.py` builds it from a config."""
 
-    description: str
-    language: str | None
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def uses_web(self) -> bool: ...
-
-    async def relevance(self, query: str) -> float: ...
-
-    async def find_sources(self, state: MessageState, turn: "Turn") -> list[Source]: ...
+    config: BotConfig
+    models: Models
+    workers: Mapping[str, "BaseWorker"]
+    webs: Sequence[WebSearch]
+    """The first serves every worker that has none of its own."""
+    router: Router | None
+    ranker: Ranker
+    checker: Checker
+    rules: Rules
+    quote: Callable[[str, Sequence[Source], "Turn"], str | None]
+    """An answer in the sources' own sentences, for when no model writes one."""
+    read_reply: Callable[[Sequence[Source], "Turn", bool], ReplyReader]
 
 
 @dataclass
-class Turn:
-    """One question being answered. A worker gets a copy that shares the running totals."""
+class TurnLog:
+    """What a turn has done so far. Its events go to `emit`."""
 
-    config: BotConfig = field(default_factory=lambda: parse_config({"workers": "SearchWorker"}))
-    models: Models = field(default_factory=Models)
-    workers: Mapping[str, Colleague] = field(default_factory=dict)
-    emit: Callable[[Event], None] = lambda event: None
-    user: str | None = None
-    """The end user, as the builder's code vouches for them. No message or model can set it."""
-    today: date = field(default_factory=date.today)
-    language: str | None = None
-    repeated: bool = False
-    """The user has sent this message before, as Retry does, and wants no cached result."""
-
-    worker: str = ""
-    web: Searcher | None = None
-    sources_only: bool = False
-    """Set when another worker wants this one's sources, not its answer."""
-
+    emit: Emit = lambda event: None
     started: float = field(default_factory=time.monotonic)
     usage: Usage = field(default_factory=Usage)
     timings: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     queries: list[str] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
+    found: list[Source] = field(default_factory=list)
+    """Web results, and whatever a model that writes queries has been shown."""
+    cleared: set[str] = field(default_factory=set)
+    """Queries that are known to hold nothing private."""
+
+    def absorb(self, nested: "TurnLog") -> None:
+        for name, spent in nested.usage:
+            setattr(self.usage, name, getattr(self.usage, name) + spent)
+        for stage in nested.timings.keys() - {"first_text"}:
+            self.timings[stage] = self.timings.get(stage, 0) + nested.timings[stage]
+        self.warnings += nested.warnings
+        self.queries += nested.queries
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Everything that a node needs and that is not in its graph's state."""
+
+    setup: Setup
+    message: str = ""
+    history: Sequence[Message] = ()
+    user: str | None = None
+    """The end user, as the builder's code vouches for them. No message or model can set it."""
+    today: date = field(default_factory=date.today)
+    language: str | None = None
+    log: TurnLog = field(default_factory=TurnLog)
+    worker: "BaseWorker | None" = None
+    sources_only: bool = False
+    """Whether the worker is to stop at its sources, which someone else answers from."""
+
+    @property
+    def config(self) -> BotConfig:
+        return self.setup.config
+
+    @property
+    def rules(self) -> Rules:
+        return self.setup.rules
+
+    @property
+    def models(self) -> Models:
+        return (self.worker or self.setup).models
+
+    @property
+    def web(self) -> WebSearch | None:
+        return (self.worker and self.worker.web) or next(iter(self.setup.webs), None)
 
     @property
     def llm(self) -> "BaseChatModel | None":
-        """The bot's chat model, or None when it is extractive."""
-        return self.models.llm
+        """The bot's models as one, with failover and counted usage. None if it is extractive."""
+        from arklex_search.core.llm import TurnModel  # which imports this file
+
+        return TurnModel(turn=self) if self.models.chain else None
 
     @property
     def deadline(self) -> float:
-        return self.started + self.config.limits.turn_seconds
+        return self.log.started + self.config.limits.turn_seconds
 
     @property
     def seconds_left(self) -> float:
@@ -87,86 +115,82 @@ class Turn:
         reserve = min(1.0, self.config.limits.turn_seconds / 8)
         return max(0.0, self.deadline - reserve - time.monotonic())
 
-    def say(self, text: str) -> None:
-        """Send the next piece of the answer. It cannot be taken back."""
-        if text:
-            self.timings.setdefault("first_text", time.monotonic() - self.started)
-            self.sent.append(text)
-            self.emit(TextEvent(text))
-
-    def searching(self, query: str) -> None:
-        """Record and announce a lookup."""
-        self.queries.append(query)
-        self.emit(SearchingEvent(query))
-
-    def warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
-
     def phrase(self, name: Phrase) -> str:
         """A stock phrase in the user's language, in the builder's wording if there is one."""
         own = (name == "greeting" and self.config.greeting) or self.config.messages.get(name, {})
-        language, stock = self.language or "en", PHRASES[name]
+        language, stock = self.language or "", self.rules.PHRASES[name]
         fallback = own.get("en") or next(iter(own.values()), stock["en"])
-        if self.language is None:
-            return own.get("default") or fallback
         return own.get(language) or own.get("default") or stock.get(language) or fallback
+
+    def say(self, text: str) -> None:
+        """Send the next piece of the answer. It cannot be taken back."""
+        if text:
+            self.log.timings.setdefault("first_text", time.monotonic() - self.log.started)
+            self.log.sent.append(text)
+            self.log.emit(TextEvent(text))
+
+    def searching(self, query: str) -> None:
+        """Record and announce a lookup."""
+        self.log.queries.append(query)
+        self.log.emit(SearchingEvent(query))
+
+    def warn(self, warning: str) -> None:
+        self.log.warnings.append(warning)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Add the time spent inside to `timings[name]`."""
+        start, timings = time.monotonic(), self.log.timings
+        try:
+            yield
+        finally:
+            timings[name] = timings.get(name, 0) + time.monotonic() - start
+
+    @contextmanager
+    def as_current(self) -> Iterator[None]:
+        token = running_turn.set(self)
+        try:
+            yield
+        finally:
+            running_turn.reset(token)
 
     def failure(self, error: ServiceError) -> Answer:
         """The answer of a turn that `error` ended. Text that was already sent stays."""
-        by_model = (
-            isinstance(error, ModelError)
-            or self.sent
-            or ("generate" in self.timings and error.kind == "timeout")
-        )
-        status: Literal["model_failed", "search_failed"]
-        status = "model_failed" if by_model else "search_failed"
+        by_model = isinstance(error, ModelError) or self.log.sent
+        status: Status = "model_failed" if by_model else "search_failed"
         return Answer(
-            text="".join(self.sent) or self.phrase(status),
+            text="".join(self.log.sent)
+            or self.phrase("model_failed" if by_model else "search_failed"),
             status=status,
             error=Failure(kind=error.kind, service=error.service, message=str(error)),
         )
 
     def finish(self, answer: Answer) -> Answer:
         """Send what is left of `answer`, add the turn's totals to it, and send the last event."""
-        if answer.text.startswith(sent := "".join(self.sent)):
+        log = self.log
+        if answer.text.startswith(sent := "".join(log.sent)):
             self.say(answer.text[len(sent) :])
         else:
             self.warn(f"{answer.worker} changed text that was already sent, to no effect.")
-        timings = self.timings | {"total": time.monotonic() - self.started}
+        timings = log.timings | {"total": time.monotonic() - log.started}
         totals = {
-            "text": "".join(self.sent),
-            "queries": list(self.queries),
-            "usage": self.usage.model_copy(),
+            "text": "".join(log.sent),
+            "queries": list(log.queries),
+            "usage": log.usage.model_copy(),
             "timings": {stage: round(seconds, 4) for stage, seconds in timings.items()},
-            "warnings": list(dict.fromkeys(self.warnings + answer.warnings)),
+            "warnings": list(dict.fromkeys(log.warnings + answer.warnings)),
         }
         answer = answer.model_copy(update=totals)
-        self.emit(AnswerEvent(answer))
+        log.emit(AnswerEvent(answer))
         return answer
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        """Add the time spent inside to `timings[name]`."""
-        start = time.monotonic()
-        try:
-            yield
-        finally:
-            self.timings[name] = self.timings.get(name, 0) + time.monotonic() - start
 
-
-def running_turn() -> Turn | None:
-    """The turn whose graph is running, if any."""
-    try:
-        context = get_runtime(Turn).context
-    except (RuntimeError, KeyError, AttributeError):
-        return None
-    return context if isinstance(context, Turn) else None
+running_turn = ContextVar[Turn | None]("running_turn", default=None)
 
 
 def current_turn() -> Turn:
     """The one way for a node to reach the model, clock, clients and trusted user."""
-    if turn := running_turn():
+    if turn := running_turn.get():
         return turn
     raise UsageError(
         "this node must run in a worker's own graph: call the worker's execute(), "

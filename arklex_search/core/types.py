@@ -1,12 +1,13 @@
 """The data of a turn: what goes in, what is worked on and what comes out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal, TypedDict
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from arklex_search.errors import ErrorKind
+from arklex_search.errors import ErrorKind, ServiceError
 
 Status = Literal["answered", "no_evidence", "search_failed", "model_failed"]
 Verdict = Literal["supported", "unsupported", "unchecked"]
@@ -64,7 +65,7 @@ class Usage(BaseModel):
 
 
 class Answer(BaseModel):
-    """The result of a turn, the same in Python, `--json` and HTTP."""
+    """The result of a turn, in Python, `--json` and HTTP."""
 
     text: str
     status: Status = "answered"
@@ -89,19 +90,68 @@ class Answer(BaseModel):
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Who answers, and the question in words that stand alone (empty if nothing is looked up)."""
+class Step:
+    """A worker, and its part of the question in words that stand alone."""
 
     worker: str
     query: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`Plan(worker, query)`, or `Plan(steps=[...])`. `worker` and `query` are the first step's."""
+
+    worker: str = ""
+    query: str = ""
     intent: Intent = "lookup"
+    steps: Sequence[Step] = ()
+
+    def __post_init__(self) -> None:
+        first = Step(self.worker, self.query) if self.worker or not self.steps else self.steps[0]
+        vars(self).update(vars(first), steps=(first, *self.steps[1:]))
 
 
-class MessageState(TypedDict, total=False):
-    """In: `message` and `history`. Working: `plan` and `sources`. Out: `answer`."""
+@dataclass(frozen=True)
+class Finding:
+    """What a step came to."""
 
-    message: str
-    history: list[Message]
-    plan: Plan
-    sources: list[Source]
-    answer: Answer
+    step: Step
+    sources: Sequence[Source] = ()
+    error: ServiceError | None = None
+
+
+@dataclass(frozen=True)
+class Support:
+    """A checker's verdict, the numbers of the sources that earn a marker, and their own words."""
+
+    verdict: Verdict
+    score: float = 0
+    sources: list[int] = field(default_factory=list)
+    quote: str | None = None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A finished sentence of a reply, whose `words` have already come as pieces of text."""
+
+    words: str
+    ending: str = ""
+    spacing: str = ""
+    bullet: str = ""
+    statement: str = ""
+    """What there is to check: nothing in a heading."""
+    cited: Sequence[int] = ()
+    marker_at: int = 0
+    marker_space: str = " "
+    support: Support | None = None
+    """Set where the stream can tell by itself."""
+    is_code: bool = False
+    """A line of a code block, which has not come before and is never checked."""
+
+    def marked(self, marker: str) -> str:
+        """The ending, with the marker in its place."""
+        before, after = self.ending[: self.marker_at], self.ending[self.marker_at :]
+        return before + (marker and self.marker_space) + marker + after
+
+
+Piece = str | Sentence

@@ -1,58 +1,53 @@
-"""What every worker is: a description and a graph, run inside a turn."""
+"""What every worker is: a description and a graph."""
 
 import asyncio
 import contextvars
-import logging
-import time
-import traceback
-from collections.abc import AsyncGenerator, Callable, Generator
+import inspect
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from pydantic import Field
 
 from arklex_search import files, loop
-from arklex_search.config.bot import BotConfig
-from arklex_search.config.options import Options
-from arklex_search.core import hosts
-from arklex_search.core.events import Event, RoutedEvent
-from arklex_search.core.inputs import Day, as_date, is_repeated, opening_state, users_language
-from arklex_search.core.planner import make_plan
-from arklex_search.core.turn import Turn, current_turn, running_turn
-from arklex_search.core.types import Answer, MessageState, Plan, Source
-from arklex_search.errors import ArklexError, ServiceError, UsageError, without_secrets
+from arklex_search.config.bot import BotConfig, parse_config
+from arklex_search.config.options import WORKER_ID, Options
+from arklex_search.core.inputs import Day, new_turn
+from arklex_search.core.protocols import WebSearch
+from arklex_search.core.state import MessageState
+from arklex_search.core.turn import Emit, TurnLog, running_turn
+from arklex_search.errors import UsageError
 from arklex_search.forking import per_process
-from arklex_search.language.terms import terms
 from arklex_search.models.chain import Models
-from arklex_search.search.options import SearchOptions
-from arklex_search.search.web import Web
-from arklex_search.tracing import traced
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.runnables import Runnable
     from langchain_core.tools import BaseTool
 
+    from arklex_search.core.bot import Bot
+
 Graph = StateGraph[Any, Any, Any, Any]
 Progress = Callable[[str, int, int], None]
 
-_OWN_LIMIT = {"recursion_limit": 1000}  # or a host graph's limit would count our steps too
-
-logger = logging.getLogger("arklex_search")
 # Not the loop's own pool: a sync worker may block on a turn that needs that one.
-_sync_workers = per_process(lambda: ThreadPoolExecutor(64, "arklex-search-worker"))
+_threads = per_process(lambda: ThreadPoolExecutor(64, "arklex-search-worker"))
+_in_base_execute = contextvars.ContextVar[object]("in_base_execute", default=None)
 
 
 class WorkerOptions(Options):
     """The options that every worker has."""
 
+    id: str | None = Field(default=None, pattern=WORKER_ID)
+    """What `fallback`, the planner and answers call it. By default, its class name."""
     description: str | None = None
     """What routing reads, in place of the worker's own description."""
     fallback: str | None = None
-    """The worker that takes over a turn in which this one found no evidence."""
+    """The worker that takes over when this one finds no evidence."""
 
 
 def chain(**nodes: Callable[..., Any]) -> Graph:
@@ -61,26 +56,21 @@ def chain(**nodes: Callable[..., Any]) -> Graph:
     return graph.add_edge(START, next(iter(nodes)))
 
 
-async def planned(state: MessageState) -> Plan:
-    """The state's plan. A worker that runs without an orchestrator has none, and makes its own."""
-    if "plan" in state:
-        return state["plan"]
-    turn = current_turn()
-    return await make_plan(state, turn, [turn.workers[turn.worker]])
-
-
 async def standalone_query(state: MessageState) -> str:
     """The user's question, in words that need no history."""
-    return (await planned(state)).query or state["message"]
+    return state["plan"].query if "plan" in state and state["plan"].query else state["message"]
 
 
 class BaseWorker:
     """Subclass it with a `description` and either `_create_action_graph` or a sync `execute`."""
 
     Options: ClassVar[type[WorkerOptions]] = WorkerOptions
+    options: Any = None
     description: str = ""
     language: str | None = None
     """The language to write queries in, if the worker's material has one."""
+    looks_up: ClassVar[bool] = True
+    """False for the worker that only talks."""
 
     def __init__(
         self,
@@ -90,10 +80,19 @@ class BaseWorker:
         llm: "BaseChatModel | None" = None,
         **settings: Any,
     ) -> None:
-        self.options: Any = options or files.validate(self.Options, settings, None)
+        self.options = options or self.options or files.validate(self.Options, settings, None)
         self.description = self.options.description or self.description
         if llm is not None:
             self.llm = llm
+
+    @classmethod
+    def create(cls, options: WorkerOptions, config: BotConfig, models: Models) -> Self:
+        """A bot's worker. It has its options from the start, even if its `__init__` takes none."""
+        worker = cls.__new__(cls)
+        worker.options, worker.config, worker.models = options, config, models
+        worker.description = options.description or worker.description
+        cls.__init__(worker, *[options] * bool(inspect.signature(cls).parameters))
+        return worker
 
     def _create_action_graph(self) -> Graph:
         raise UsageError(f"{self.name} must define _create_action_graph or execute")
@@ -104,6 +103,7 @@ class BaseWorker:
 
     async def relevance(self, query: str) -> float:
         """How much of `query` this worker speaks to, from 0 to 1. It routes when no model does."""
+        terms = (running_turn.get() or self._bot.setup).rules.terms
         asked = set(terms(query))
         return len(asked.intersection(terms(self.description))) / len(asked) if asked else 0
 
@@ -112,27 +112,21 @@ class BaseWorker:
 
     @cached_property
     def name(self) -> str:
-        return type(self).__name__
-
-    @cached_property
-    def action_graph(self) -> Graph:
-        return self._create_action_graph()
+        return self.options.id or type(self).__name__
 
     @cached_property
     def uses_web(self) -> bool:
+        """Whether its queries leave for the web. Set it, or name a node `search_engine`."""
         return "search_engine" in self.graph.nodes
 
     @cached_property
-    def web(self) -> Web | None:
-        """Where this worker searches, if it does."""
-        if isinstance(self.options, SearchOptions):
-            return Web(self.options, self.config.environment)
-        return Web(SearchOptions(), self.config.environment) if self.uses_web else None
+    def web(self) -> WebSearch | None:
+        """Where it searches, if not where the bot does."""
+        return None
 
     @cached_property
     def config(self) -> BotConfig:
-        """The bot's config, or the default one for a worker on its own."""
-        return Turn().config
+        return parse_config({"workers": self.name})
 
     @cached_property
     def models(self) -> Models:
@@ -141,151 +135,90 @@ class BaseWorker:
     @property
     def llm(self) -> "BaseChatModel | None":
         """The chat model, or None when answers are extractive."""
+        if turn := running_turn.get():
+            return replace(turn, worker=self).llm
         return self.models.llm
 
     @llm.setter
     def llm(self, llm: "BaseChatModel | None") -> None:
         self.models = Models() if llm is None else Models.from_config(self.config, llm)
+        vars(self).pop("_bot", None)
+
+    @cached_property
+    def action_graph(self) -> Graph:
+        return self._create_action_graph()
+
+    @property
+    def graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """What a turn runs: the action graph, or one node around an overridden `execute`."""
+        plain = type(self).execute is BaseWorker.execute or _in_base_execute.get() is self
+        return self._action_graph if plain else self._execute_graph
+
+    async def _run(
+        self, emit: Emit, state: MessageState, *, user: str | None = None, today: Day = None
+    ) -> MessageState:
+        """Answer `state["message"]` as a one-worker bot, and return the state with its `answer`."""
+        message, history, log = state.get("message"), state.get("history"), TurnLog(emit)
+        if not (outer := running_turn.get()):
+            return await self._bot.run(
+                new_turn(self._bot.setup, message, history, user, today, log)
+            )
+        # Called by a worker, so it runs within that turn's time and counts in its totals.
+        workers = {**outer.setup.workers, self.name: self}
+        setup = replace(outer.setup, router=None, models=self.models, workers=workers)
+        log.started, log.cleared = outer.log.started, set(outer.log.cleared)
+        turn = new_turn(setup, message, history, user or outer.user, today or outer.today, log)
+        try:
+            return await self._bot.run(turn, state.get("plan") if outer.worker is self else None)
+        finally:
+            outer.log.absorb(log)
+
+    _execute, aexecute, stream, astream = loop.entry_points(_run)
 
     def execute(
         self, state: MessageState, *, user: str | None = None, today: Day = None
     ) -> MessageState:
         """Answer `state["message"]`, and return the state with its `answer`."""
-        return loop.run(self._alone(state, user, today, self._own_graph))
-
-    async def aexecute(
-        self, state: MessageState, *, user: str | None = None, today: Day = None
-    ) -> MessageState:
-        return await loop.arun(self._alone(state, user, today, self.graph))
-
-    def stream(
-        self, state: MessageState, *, user: str | None = None, today: Day = None
-    ) -> Generator[Event, None, None]:
-        return loop.stream(partial(self._alone, state, user, today, self.graph))
-
-    def astream(
-        self, state: MessageState, *, user: str | None = None, today: Day = None
-    ) -> AsyncGenerator[Event, None]:
-        return loop.astream(partial(self._alone, state, user, today, self.graph))
+        context = contextvars.copy_context()
+        context.run(_in_base_execute.set, self)  # an override may be what called this
+        return context.run(self._execute, state, user=user, today=today)
 
     def as_node(self) -> "Runnable[Any, Any]":
         """This worker as a node of a graph whose state has `messages`."""
-        return hosts.as_node(self.name, self.astream)
+        from arklex_search.hosts import as_node
+
+        return as_node(self.name, self.astream)
 
     def as_tool(self) -> "BaseTool":
         """This worker as a LangChain tool."""
-        return hosts.as_tool(self.name, self.description, self.aexecute)
+        from arklex_search.hosts import as_tool
 
-    async def ready(self, progress: Progress | None = None) -> list[str]:
-        """Run `prepare`, once. With no `progress` to report to, its notices are logged."""
-        async with self._preparing():
-            if self._notices is None:
-                await asyncio.to_thread(self.models.load)
-                if self.web:
-                    await self.web.prepare()
-                self._notices = await self.prepare(self.config, progress or (lambda *_: None))
-                for notice in [] if progress else self._notices:
-                    logger.warning("%s", notice)
-        return self._notices
-
-    async def run(self, state: MessageState, turn: Turn, graph: Any = None) -> MessageState:
-        """Take `turn`. Whatever happens, the state comes back in time, with an answer."""
-        turn.emit(RoutedEvent(self.name))
-        try:
-            async with asyncio.timeout(turn.deadline - time.monotonic()):
-                state = await self._invoke(graph or self.graph, state, turn)
-            answer = self._answer_in(state)
-        except Exception as error:
-            answer = turn.failure(as_service_error(error, self.name, turn))
-        return {**state, "answer": answer.model_copy(update={"worker": self.name})}
-
-    async def find_sources(self, state: MessageState, turn: Turn) -> list[Source]:
-        """What this worker would answer from, without the answer."""
-        state = await self._invoke(self.graph, state, replace(turn, sources_only=True, sent=[]))
-        found = [Source.model_validate(source) for source in state.get("sources") or []]
-        if (
-            found
-            or "answer" not in state
-            or (answer := self._answer_in(state)).status != "answered"
-        ):
-            return found
-        # A worker that writes its own answers has nothing else to give.
-        own = Source(
-            url=f"worker:{self.name}",
-            title=self.description,
-            kind="database",
-            passages=[answer.text],
-        )
-        return answer.sources or [own]
+        return as_tool(self.name, self.description, self.aexecute)
 
     @cached_property
-    def graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
-        """What a turn runs: the action graph, or one node around an overridden `execute`."""
-        if type(self).execute is BaseWorker.execute:
-            return self._own_graph
-        return chain(execute=self._execute_in_thread).compile(checkpointer=False, name=self.name)
+    def _bot(self) -> "Bot":
+        from arklex_search.core.bot import Bot  # which imports this file
+
+        return Bot(self.config, _worker=self)
+
+    @cached_property
+    def _action_graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        return self.action_graph.compile(checkpointer=False, name=self.name)
+
+    @cached_property
+    def _execute_graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        async def in_thread(state: MessageState) -> MessageState:
+            context, run = contextvars.copy_context(), asyncio.get_running_loop().run_in_executor
+            result = await run(_threads(), context.run, self.execute, state)
+            return await result if asyncio.iscoroutine(result) else result
+
+        return chain(execute=in_thread).compile(checkpointer=False, name=self.name)
 
     _notices: list[str] | None = None
 
-    @cached_property
-    def _preparing(self) -> Callable[[], asyncio.Lock]:
-        return per_process(asyncio.Lock)
-
-    @cached_property
-    def _own_graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
-        return self.action_graph.compile(checkpointer=False, name=self.name)
-
-    async def _execute_in_thread(self, state: MessageState) -> MessageState:
-        context, run = contextvars.copy_context(), asyncio.get_running_loop().run_in_executor
-        result = await run(_sync_workers(), context.run, self.execute, state)
-        return await result if asyncio.iscoroutine(result) else result
-
-    async def _invoke(self, graph: Any, state: MessageState, turn: Turn) -> MessageState:
-        context = replace(turn, worker=self.name, web=self.web or turn.web, models=self.models)
-        return cast(MessageState, await graph.ainvoke(state, _OWN_LIMIT, context=context))
-
-    async def _alone(
-        self,
-        given: MessageState,
-        user: str | None,
-        today: Day,
-        graph: Any,
-        emit: Callable[[Event], None] = lambda event: None,
-    ) -> MessageState:
-        state = opening_state(given.get("message"), given.get("history"), self.config.limits)
-        await self.ready()
-        if outer := running_turn():  # called by a worker: its turn goes on
-            turn = replace(outer, emit=emit, sent=[], workers={**outer.workers, self.name: self})
-            turn.user, turn.today = user or outer.user, as_date(today or outer.today)
-            if "plan" in given and outer.worker == self.name:
-                state["plan"] = given["plan"]
-        else:
-            language = users_language(state)
-            turn = Turn(
-                self.config, self.models, {self.name: self}, emit, user, as_date(today), language
-            )
-            turn.repeated = is_repeated(state)
-        with traced("turn", state["message"]) as record:
-            state = await self.run(state, turn, graph)
-            return {**state, "answer": record(turn.finish(state["answer"]))}
-
-    def _answer_in(self, state: MessageState) -> Answer:
-        answer: object = state.get("answer")
-        if isinstance(answer, str | Answer):
-            return Answer(text=answer) if isinstance(answer, str) else answer
-        raise UsageError(f'{self.name} left no "answer" in the state')
-
-
-def as_service_error(error: Exception, name: str, turn: Turn) -> ServiceError:
-    """Whatever `name` raised, as the turn reports it."""
-    if isinstance(error, ServiceError):
-        return error
-    if isinstance(error, TimeoutError) and not turn.seconds_left:
-        seconds = turn.config.limits.turn_seconds
-        return ServiceError("timeout", name, f"the turn took more than {seconds:g} s")
-    if isinstance(error, ArklexError):
-        return ServiceError("bug", name, str(error))
-    # The exception's own text could hold the message or a customer's data.
-    frames = "".join(traceback.format_tb(error.__traceback__)[-3:])
-    logger.error("%s raised %s\n%s", name, type(error).__name__, without_secrets(frames))
-    return ServiceError("bug", name, f"{name} raised {type(error).__name__}: {error}")
+    async def ready(self, progress: Progress) -> list[str]:
+        """Run `prepare`, once."""
+        async with vars(self).setdefault("_preparing", per_process(asyncio.Lock))():
+            if self._notices is None:
+                self._notices = await self.prepare(self.config, progress)
+        return self._notices

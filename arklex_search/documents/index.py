@@ -16,7 +16,7 @@ from arklex_search.evidence.passages import passages
 from arklex_search.files import user_folder
 from arklex_search.language.detection import language_of
 from arklex_search.language.terms import terms
-from arklex_search.text.ranking import rarity
+from arklex_search.text.ranking import Corpus
 from arklex_search.text.tokens import count_tokens
 
 FORMAT = 1
@@ -63,11 +63,8 @@ class Index:
         # Terms made by other rules would miss silently, so those rules are part of the format.
         rules = zlib.crc32(Path(inspect.getfile(terms)).read_bytes())
         self.path = user_folder("cache") / f"{self._name}-{FORMAT}-{rules:x}.sqlite"
-        self.size = 0
+        self.corpus = Corpus(0, Counter(), 0)
         self.language: str | None = None
-        self.mean_length = 1.0
-        self.holders = Counter[str]()
-        """How many parts have each term."""
 
     def open(self) -> dict[str, str]:
         """Create the index if need be, and return the stamp of each document in it."""
@@ -106,19 +103,19 @@ class Index:
         """Bring the statistics up to date, and name the documents that have no text."""
         with self._connect() as db:
             db.execute("BEGIN")
-            self.holders = Counter(dict(db.execute("SELECT term, doc FROM vocabulary")))
+            frequency = Counter(dict(db.execute("SELECT term, doc FROM vocabulary")))
             rows = db.execute("SELECT name, parts, length, language FROM documents").fetchall()
-        self.size = sum(parts for _, parts, _, _ in rows)
-        self.mean_length = sum(length for _, _, length, _ in rows) / (self.size or 1) or 1
+        self.corpus = Corpus(sum(row[1] for row in rows), frequency, sum(row[2] for row in rows))
         languages = Counter(language for *_, language in rows if language)
         self.language = max(languages, key=languages.__getitem__, default=None)
         return sorted(name for name, parts, _, _ in rows if not parts)
 
     def candidates(self, query: Iterable[str], context: Iterable[str] = ()) -> list[Part]:
         """The likeliest parts with a term of `query`, unranked: FTS5 cannot weigh terms."""
-        if not (asked := _rarest(query, self.holders)):
+        frequency = self.corpus.document_frequency
+        if not (asked := _rarest(query, frequency)):
             return []
-        either = " OR ".join(filter(None, [asked, _rarest(context, self.holders)]))
+        either = " OR ".join(filter(None, [asked, _rarest(context, frequency)]))
         with self._connect() as db:
             rows = db.execute(
                 "SELECT url, title, terms, text FROM parts WHERE id IN"
@@ -126,9 +123,6 @@ class Index:
                 [f"({asked}) AND ({either})", _CANDIDATES],
             )
             return [Part(url, title, found.split(), text) for url, title, found, text in rows]
-
-    def rarity(self, term: str) -> float:
-        return rarity(self.holders[term], max(self.size, self.holders[term]))
 
     @contextmanager
     def _connect(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
@@ -157,8 +151,8 @@ def _parts(sections: Iterable[Source]) -> list[tuple[str, str, str, str]]:
     ]
 
 
-def _rarest(wanted: Iterable[str], holders: Mapping[str, int]) -> str:
+def _rarest(wanted: Iterable[str], frequency: Mapping[str, int]) -> str:
     """An FTS5 match for any of the terms, less the commonest, which cost most and tell least."""
-    known = sorted((term for term in wanted if holders[term]), key=holders.__getitem__)[:30]
-    before = accumulate((holders[term] for term in known), initial=0)
+    known = sorted((term for term in wanted if frequency[term]), key=frequency.__getitem__)[:30]
+    before = accumulate((frequency[term] for term in known), initial=0)
     return " OR ".join(f'"{t}"' for t, n in zip(known, before, strict=False) if n < _MATCHES)

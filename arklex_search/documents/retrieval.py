@@ -7,6 +7,7 @@ from heapq import nlargest
 from arklex_search.core.types import Message, Source
 from arklex_search.documents.index import Index, Part
 from arklex_search.language.terms import terms
+from arklex_search.text.ranking import bm25
 from arklex_search.text.urls import canonical_url
 
 _SOURCES, _PARTS_EACH = 5, 4
@@ -44,7 +45,7 @@ def retrieve(index: Index, query: str, message: str, history: Sequence[Message])
 
 def coverage(index: Index, query: str) -> float:
     """The largest share of `query` that one section covers, rare terms counting most."""
-    rare = {term: index.rarity(term) for term in terms(query)}
+    rare = {term: index.corpus.idf(term) for term in terms(query)}
     covered = (sum(rare.get(term, 0) for term in set(p.terms)) for p in index.candidates(rare))
     return min(max(covered, default=0) / (sum(rare.values()) or 1), 1)
 
@@ -78,7 +79,11 @@ def _feedback(index: Index, best: Sequence[tuple[float, Part]]) -> dict[str, flo
 
 def _key_terms(index: Index, uses: Mapping[str, float], held_by: int) -> dict[str, float]:
     """The terms that are much used here and rare in the index, yet in `held_by` parts or more."""
-    worth = {t: n * index.rarity(t) for t, n in uses.items() if index.holders[t] >= held_by}
+    worth = {
+        t: n * index.corpus.idf(t)
+        for t, n in uses.items()
+        if index.corpus.document_frequency[t] >= held_by
+    }
     return {term: worth[term] for term in nlargest(_KEY_TERMS, worth, key=worth.__getitem__)}
 
 
@@ -86,9 +91,5 @@ def _ranked(
     index: Index, parts: Sequence[Part], weights: Mapping[str, float]
 ) -> list[tuple[float, Part]]:
     """BM25 with the statistics of the whole index, which a few candidates would not give."""
-    worth, scored = {term: weight * index.rarity(term) for term, weight in weights.items()}, []
-    for part in parts:
-        damping = _K1 * (1 - _B + _B * len(part.terms) / index.mean_length)
-        counts = Counter(filter(worth.__contains__, part.terms)).items()
-        scored.append((sum(worth[t] * n / (n + damping) for t, n in counts), part))
-    return sorted(scored, key=lambda pair: -pair[0])
+    scores = bm25(weights, [part.terms for part in parts], index.corpus, _K1, _B)
+    return sorted(zip(scores, parts, strict=True), key=lambda pair: -pair[0])

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 
+from arklex_search.core.turn import Turn
 from arklex_search.core.types import Source
 from arklex_search.evidence.quoting import QuotedSource, cited
 from arklex_search.evidence.scoring import freshest
 from arklex_search.language.boilerplate import without_footnotes
 from arklex_search.language.question import Question, Weights, coverage, names_in, read_question
 from arklex_search.language.terms import terms
+from arklex_search.language.wording import GOES_ON
 from arklex_search.text.ranking import bm25
 from arklex_search.text.tokens import count_tokens
 
@@ -26,11 +28,10 @@ _LEAD_QUOTES, _HEADLINE_MATCH = 4, 0.7
 _SEQUEL_TOKENS, _SHORT_SECTION_TOKENS, _FULL_ANSWER_TOKENS = 120, 250, 700
 _MOST_ROWS = 5
 _CODE = re.compile(r"\b(?:[a-z]{1,4}-?\d[\w-]*|\d{5,})", re.IGNORECASE)
-_GOES_ON = re.compile(
-    r"\b(?:however|except\w*|unless|exclud\w+|otherwise|provided that|not appl\w+|only if)\b"
-    r"|^(?:but|if|this|these|that)\b",
-    re.IGNORECASE,
-)
+
+
+def quote_sources(query: str, evidence: Sequence[Source], turn: Turn) -> str | None:
+    return extract_answer(query, evidence, message=turn.message, today=turn.today)
 
 
 def extract_answer(
@@ -40,12 +41,9 @@ def extract_answer(
     question = read_question(query, message, today)
     paragraphs = [_rows(question, message, s) for s in evidence if s.kind == "database"]
     pages = [QuotedSource(source) for source in evidence if source.kind != "database"]
-    chosen: dict[QuotedSource, set[int]] = {}
-    for weights in question.parts:
-        for page in _answering(question, weights, [page for page in pages if page.quotes]):
-            chosen.setdefault(page, set()).update(_choose(question, weights, page))
-    for page, indices in chosen.items():
-        paragraphs.append(cited([page.quotes[i].text for i in sorted(indices)], page.source.n))
+    for page in _answering(question, question.weights, [page for page in pages if page.quotes]):
+        chosen = sorted(_choose(question, question.weights, page))
+        paragraphs.append(cited([page.quotes[i].text for i in chosen], page.source.n))
     return "\n\n".join(filter(None, paragraphs)) or None
 
 
@@ -58,7 +56,7 @@ def _rows(question: Question, message: str, source: Source) -> str:
     if asked and held and not asked & held:  # another order is no answer about order A-17
         return ""
     rows = [set(terms(row)) for row in source.passages]
-    matches = [max(coverage(weights, row) for weights in question.parts) for row in rows]
+    matches = [coverage(question.weights, row) for row in rows]
     best = max(matches, default=0.0)
     shown = [row for row, match in zip(source.passages, matches, strict=True) if match == best]
     lines = [f"{without_footnotes(row)} [{source.n}]" for row in shown[:_MOST_ROWS]]
@@ -157,7 +155,7 @@ def _choose(question: Question, weights: Weights, page: QuotedSource) -> set[int
     room = _FULL_ANSWER_TOKENS if question.broad else _SEQUEL_TOKENS
     around = [i for i, quote in enumerate(quotes) if quote.passage == quotes[best].passage]
     for i in sorted(set(around) - chosen, key=lambda i: (i < best, abs(i - best))):
-        belongs = question.broad or (i - 1 in chosen and _GOES_ON.search(quotes[i].text))
+        belongs = question.broad or (i - 1 in chosen and GOES_ON.search(quotes[i].text))
         if belongs and (room := room - costs[i]) >= 0:
             chosen.add(i)
     return chosen

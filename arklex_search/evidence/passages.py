@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from arklex_search.language.sentences import sentence_spans
+from arklex_search.text.plain import JOINT
 from arklex_search.text.tokens import clip, count_tokens
 
 _TOKENS_PER_WORD = 1.4
@@ -16,7 +17,6 @@ _BLOCK = re.compile(
     re.MULTILINE,
 )
 _TABLE_HEAD = re.compile(r".*+\n(?:[ |:]*+-[- |:]*+\n)?")
-JOINT = " [...] "  # how search services join distant parts of a page
 
 
 def passages(text: str, size: int = 80) -> list[str]:

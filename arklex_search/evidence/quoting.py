@@ -8,26 +8,10 @@ from arklex_search.evidence.passages import passages
 from arklex_search.language.boilerplate import without_footnotes
 from arklex_search.language.sentences import sentence_spans
 from arklex_search.language.terms import terms
+from arklex_search.language.wording import SAID_AS
 
 # A heading, or a question as in a list of FAQs: it says what the next sentence is about.
 _HEADING = re.compile(r"(?:\s*+(?:#++ .*?(?:\D\. |\n|$)|[^\n|?？.。]*+[?？][*_]*+(?=\s|$)))*+\s*+")
-# Questions use the first word of each group where reports use the others.
-_SAID_AS = {
-    term: group[0]
-    for group in map(
-        terms,
-        [
-            "win beat defeat victory champion award prize",
-            "die death dead killed",
-            "born birth",
-            "start begin launch open",
-            "buy purchase acquire",
-            "cost price fee fare charge",
-            "live lifespan",
-        ],
-    )
-    for term in group[1:]
-}
 
 
 @dataclass(eq=False)
@@ -58,7 +42,7 @@ class QuotedSource:
 
 def _meanings(text: str) -> list[str]:
     found = terms(text)
-    return found + [_SAID_AS[term] for term in found if term in _SAID_AS]
+    return found + [SAID_AS[term] for term in found if term in SAID_AS]
 
 
 def cited(quotes: list[str], n: int) -> str:

@@ -1,7 +1,7 @@
 """Sources cut into passages, and how well each passage serves the question."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from arklex_search.core.types import Source
 from arklex_search.evidence.passages import passages
@@ -29,7 +29,6 @@ class Passage:
     gap: str | None
     cost: int
     terms: list[str]
-    scores: list[float] = field(default_factory=list)  # one for each part of the question
     score: float = 0.0
     shortened: bool = False
 
@@ -57,23 +56,17 @@ def score(question: Question, sources: Sequence[Source], pages: list[list[Passag
         for source, page in zip(sources, pages, strict=True)
     ]
     priors = [question.freshness(s) / (1 + _RANK_DECAY * rank) for rank, s in enumerate(sources)]
-    covered = [0.0] * len(pages)
-    for weights in question.parts:
-        # BM25 discounts the topic, since every result shares it; plain coverage does not.
-        shares = _scaled([coverage(weights, set(whole)) for whole in wholes])
-        ranks = _scaled(bm25(weights, wholes))
-        of_page = [(a + b * b) / 2 + _ANY_PAGE for a, b in zip(ranks, shares, strict=True)]
-        of_piece = _scaled(bm25(weights, [piece.terms for piece in pieces]))
-        scores = []
-        for piece, own in zip(pieces, of_piece, strict=True):
-            place = _PAGE_SHARE + _LEAD_BONUS / (1 + piece.position)
-            scores.append(
-                priors[piece.rank] * ((1 - _PAGE_SHARE) * own + place * of_page[piece.rank])
-            )
-        for piece, value in zip(pieces, _scaled(scores), strict=True):
-            piece.scores.append(value)
-            piece.score = max(piece.score, value)
-        covered = list(map(max, covered, shares))
+    # BM25 discounts the topic, since every result shares it; plain coverage does not.
+    covered = _scaled([coverage(question.weights, set(whole)) for whole in wholes])
+    ranks = _scaled(bm25(question.weights, wholes))
+    of_page = [(a + b * b) / 2 + _ANY_PAGE for a, b in zip(ranks, covered, strict=True)]
+    of_piece = _scaled(bm25(question.weights, [piece.terms for piece in pieces]))
+    scores = []
+    for piece, own in zip(pieces, of_piece, strict=True):
+        place = _PAGE_SHARE + _LEAD_BONUS / (1 + piece.position)
+        scores.append(priors[piece.rank] * ((1 - _PAGE_SHARE) * own + place * of_page[piece.rank]))
+    for piece, value in zip(pieces, _scaled(scores), strict=True):
+        piece.score = value
     return covered
 
 

@@ -1,15 +1,22 @@
 """Chooses the passages that the model is shown."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from arklex_search.core.types import Source
 from arklex_search.evidence.scoring import Passage, cut, freshest, score
+from arklex_search.isolation import LARGE, isolated
 from arklex_search.language.question import names_in, read_question
 from arklex_search.language.terms import words
 from arklex_search.text.tokens import clip, count_tokens
 from arklex_search.text.urls import canonical_url
+
+if TYPE_CHECKING:
+    from arklex_search.core.turn import Turn
 
 # The budget for a fact is a share of what was found, within these bounds.
 _FEWEST_TOKENS, _SHARE, _MOST_TOKENS = 520, 0.25, 830
@@ -23,6 +30,27 @@ _TOP_SOURCES = 5
 _TITLE_TOKENS = 50
 _LABEL_TOKENS = 16  # a source's number, site and date in the prompt
 _SMALLEST_SHARE = 40
+_INLINE_CHARS = 30_000
+
+
+class KeywordRanker:
+    """The built-in ranker. Where ranking would hold up other turns, it leaves the loop."""
+
+    async def rank(
+        self, query: str, sources: Sequence[Source], max_tokens: int, turn: "Turn"
+    ) -> list[Source]:
+        select = partial(
+            select_evidence,
+            query,
+            sources,
+            message=turn.message,
+            today=turn.today,
+            max_tokens=max_tokens,
+        )
+        size = sum(len(passage) for source in sources for passage in source.passages)
+        if size > LARGE:
+            return await isolated(select, size)
+        return select() if size <= _INLINE_CHARS else await asyncio.to_thread(select)
 
 
 def select_evidence(
@@ -53,8 +81,7 @@ def select_evidence(
 
     selection = _Selection(sources)
     essential = [best[rank] for rank in documents[:_TOP_SOURCES] + tables[:_TOP_SOURCES] + web[:2]]
-    essential += (max(ranked, key=lambda p: p.scores[part]) for part in range(len(question.parts)))
-    selection.share(essential, max_tokens)
+    selection.share([*essential, ranked[0]], max_tokens)
 
     # What makes the best evidence complete may share no word with the question.
     if documents:
@@ -66,7 +93,7 @@ def select_evidence(
     selection.fill((p for p in ranked if sources[p.rank].kind == "database"), max_tokens)
 
     budget = min(max(_SHARE * sum(piece.cost for piece in ranked), _FEWEST_TOKENS), _MOST_TOKENS)
-    budget *= _BROAD_FACTOR if question.broad or len(question.parts) > 1 else 1
+    budget *= _BROAD_FACTOR if question.broad else 1
     candidates = [piece for piece in ranked[:_CANDIDATES] if piece.score >= _LOWEST_SCORE]
     selection.fill_varied(candidates, min(budget, max_tokens))
 

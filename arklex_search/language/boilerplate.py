@@ -2,8 +2,8 @@
 
 import re
 
-from arklex_search.evidence.passages import JOINT
 from arklex_search.language.sentences import sentence_spans
+from arklex_search.text.plain import JOINT
 
 _CODE = r"(?P<code>```(?s:.*?)(?:```|\Z)|`[^`\n]*+`)"
 _LINK = r"(?P<image>!)?\[(?P<label>[^\[\]]{0,300}+)\]\((?:[^()\n]|\([^()\n]*+\)){0,2000}+\)"

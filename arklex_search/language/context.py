@@ -1,24 +1,28 @@
-"""The part of a conversation that planning reads, and the part of that which may reach the web."""
+"""The part of a conversation that planning reads."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from arklex_search.config.bot import Phrase
 from arklex_search.core.turn import Turn
-from arklex_search.core.types import Message, MessageState
-from arklex_search.language.intent import intent_of, is_dispute, is_vague
-from arklex_search.language.phrases import Phrase
+from arklex_search.core.types import Intent, Message
+from arklex_search.language.intent import intent_of, is_about_the_bot, is_dispute, is_vague
 from arklex_search.language.queries import fit_query
-from arklex_search.language.redaction import redact
 from arklex_search.language.sentences import sentences
-from arklex_search.language.topic import key_words, lexical_query, subjects
+from arklex_search.language.topic import (
+    clearly_stands_alone,
+    current_topic,
+    key_words,
+    lexical_query,
+    subjects,
+)
+from arklex_search.text.markers import without_markers
 from arklex_search.text.plain import one_line
+from arklex_search.text.tokens import clip
 
 QUERY_CHARS = 400
-_MESSAGES = 16
-_MESSAGE_CHARS = 1500
 _NOTICES: list[Phrase] = ["no_evidence", "search_failed", "model_failed", "quoting"]
-_MARKER = re.compile(r" ?\[(?:[\d, ]{1,12}|unverified)\]")
 
 
 @dataclass(frozen=True)
@@ -42,40 +46,42 @@ class Context:
         claims = key_words(question, self.history[asked[-1] + 1 :])
         return fit_query(" ".join([question, *claims]), QUERY_CHARS)
 
+    @property
+    def stands_alone(self) -> bool:
+        return not is_dispute(self.message) and clearly_stands_alone(self.message, self.history)
 
-def whole_context(state: MessageState, turn: Turn) -> Context:
-    return _context(state, turn, one_line, lambda answer: True)
+    def summary(self) -> list[str]:
+        topic = current_topic(self.history)
+        questions = [earlier.content for earlier in self.history if earlier.role == "user"]
+        lines = [f"User: {fit_query(question, 150)}" for question in questions[-2:]]
+        if topic and topic[-1].role == "assistant":
+            lines.append(f"Bot: {clip(topic[-1].content, 60)}")
+        # A few words stand in for all that was left out.
+        if missing := key_words(" ".join(lines), topic):
+            lines.insert(0, f"Topic: {', '.join(missing)}")
+        return lines
 
 
-def public_context(state: MessageState, turn: Turn) -> Context:
-    """Without private details, and without answers that came from documents or rows."""
-    # An answer that arrives without its sources could have come from any worker.
-    all_web = all(w.uses_web or name == "MessageWorker" for name, w in turn.workers.items())
-    return _context(
-        state,
-        turn,
-        lambda text: redact(text, turn.config.private_patterns),
-        lambda answer: {s.kind for s in answer.sources} == {"web"} if answer.sources else all_web,
-    )
+def read_intent(turn: Turn, open_web: bool) -> Intent:
+    """With only the open web to ask, no question about the bot itself is looked up."""
+    answers = (earlier.content for earlier in reversed(turn.history) if earlier.role == "assistant")
+    intent = intent_of(turn.message, next(answers, ""))
+    about_itself = intent == "lookup" and open_web and is_about_the_bot(turn.message)
+    return "small_talk" if about_itself else intent
 
 
-def _context(
-    state: MessageState, turn: Turn, clean: Callable[[str], str], shown: Callable[[Message], bool]
-) -> Context:
-    # Cleaning comes before every cut: half a card number would no longer be recognised.
-    message, history = clean(state["message"]), list[Message]()
-    keeping, last_answer = True, ""
-    for earlier in state.get("history", [])[-_MESSAGES:]:
-        text = clean(_MARKER.sub("", earlier.content[:_MESSAGE_CHARS]))
-        if len(earlier.content) > _MESSAGE_CHARS:
-            text = text[:-100]
+def read_context(message: str, said: Sequence[Message], turn: Turn) -> Context:
+    """Without markers, notices, and the exchanges that looked nothing up."""
+    history, keeping, last_answer = list[Message](), True, ""
+    for earlier in said:
+        text = without_markers(earlier.content).replace(f" [{turn.phrase('unverified')}]", "")
         if earlier.role == "user":
             keeping = intent_of(text, last_answer) == "lookup"
         else:
             last_answer = text
             for notice in _NOTICES:
                 text = text.removeprefix(turn.phrase(notice))
-        if keeping and text and (earlier.role == "user" or shown(earlier)):
+        if keeping and text.strip("?"):
             history.append(earlier.model_copy(update={"content": text}))
 
     questions = [earlier.content for earlier in history if earlier.role == "user"]

@@ -3,12 +3,10 @@
 import re
 from datetime import date, timedelta
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
-}
+from arklex_search.language.lexicon import MONTHS
+
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\b\.?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})\b\.?"
 _FORMS = [
     re.compile(form)
     for form in (
@@ -54,7 +52,7 @@ def _day(parts: dict[str, str]) -> date | None:
         if month != day <= 12:
             return None
     else:
-        month, day = _MONTH_NUMBERS.get(parts["month"]) or int(parts["month"]), int(parts["day"])
+        month, day = MONTHS.get(parts["month"]) or int(parts["month"]), int(parts["day"])
     return date(int(parts["year"]), month, day)
 
 

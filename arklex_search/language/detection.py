@@ -1,7 +1,14 @@
 """Which language a text is in, by its script and its function words."""
 
 import re
+from collections.abc import Mapping
 
+LANGUAGE_NAMES: Mapping[str, str] = dict(
+    pair.split(":")
+    for pair in """ar:Arabic de:German el:Greek en:English es:Spanish fa:Persian fr:French he:Hebrew
+    hi:Hindi it:Italian ja:Japanese ko:Korean nl:Dutch pt:Portuguese ru:Russian th:Thai uk:Ukrainian
+    zh:Chinese""".split()  # noqa: SIM905
+)
 _SAMPLE = 2000
 _SCRIPTS = {
     "zh": re.compile("[\u3041-\u30ff\u3400-\u9fff]"),

@@ -1,21 +1,10 @@
 """What a bot says in its own words, without a model."""
 
-from typing import Literal
+from collections.abc import Mapping
 
-Phrase = Literal[
-    "greeting",
-    "small_talk",
-    "clarify",
-    "no_evidence",
-    "search_failed",
-    "model_failed",
-    "quoting",
-    "sources",
-    "no_sources",
-    "unverified",
-]
+from arklex_search.config.bot import Phrase
 
-PHRASES: dict[Phrase, dict[str, str]] = {
+PHRASES: Mapping[Phrase, Mapping[str, str]] = {
     "greeting": {
         "en": "Hello! How can I help you today?",
         "es": "¡Hola! ¿En qué puedo ayudarte hoy?",
@@ -69,6 +58,24 @@ PHRASES: dict[Phrase, dict[str, str]] = {
         "pt": "Não consegui terminar a resposta. Tente mais tarde.",
         "zh": "我没能完成回答，请稍后再试。",
         "ja": "回答を完了できませんでした。後ほどもう一度お試しください。",
+    },
+    "part_missing": {
+        "en": "I found nothing on this part:",
+        "es": "No encontré nada sobre esta parte:",
+        "fr": "Je n'ai rien trouvé sur ce point :",
+        "de": "Zu diesem Teil habe ich nichts gefunden:",
+        "pt": "Não encontrei nada sobre esta parte:",
+        "zh": "这部分没有找到答案：",
+        "ja": "この点については見つかりませんでした：",
+    },
+    "part_failed": {
+        "en": "I can't look up this part right now:",
+        "es": "Ahora mismo no puedo buscar esta parte:",
+        "fr": "Je ne peux pas chercher ce point pour le moment :",
+        "de": "Diesen Teil kann ich gerade nicht nachschlagen:",
+        "pt": "Não consigo pesquisar esta parte agora:",
+        "zh": "这部分现在无法查询：",
+        "ja": "この点は現在お調べできません：",
     },
     "quoting": {
         "en": "I can't write an answer right now, so here is what my sources say:",

@@ -7,6 +7,7 @@ from datetime import date
 
 from arklex_search.core.types import Source
 from arklex_search.language.dates import is_about_now
+from arklex_search.language.lexicon import MONTHS
 from arklex_search.language.terms import terms
 
 _REQUEST = re.compile(
@@ -38,9 +39,8 @@ _NUMBER = (
     r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|dozen|hundred|\w+illion)\b"
 )
 _TIME = (
-    r"\b(?:\d{4}|\d\d?[:/]\d\d|\d\d? ?[ap]\.?m|(?:jan|febr)uary|march|april|may|ju(?:ne|ly)|august"
-    r"|\w+[mo]ber|(?:jan|feb|aug|sept?|oct|nov|dec)\b|\w*day|hour|week|month|year|tomorrow|tonight"
-    r"|morning|evening|after|before|when|once|until)"
+    rf"\b(?:\d{{4}}|\d\d?[:/]\d\d|\d\d? ?[ap]\.?m|(?:{'|'.join(MONTHS)})\b"
+    r"|\w*day|hour|week|month|year|tomorrow|tonight|morning|evening|after|before|when|once|until)"
 )
 # How a question asks for a figure, and what the answer must then hold.
 _FIGURES = {
@@ -55,7 +55,6 @@ _FIGURES = {
 _THESE_DAYS = re.compile(r"\b(?:today|tonight|yesterday|(?:this|last) (?:week|weekend|night))\b")
 _NAME = re.compile(r"[A-ZÀ-Þ0-9](?<!\w.)(?:(?<=[\w,] \D)[a-zß-ÿ]|(?<=\d)\d|[A-Z]*+\d\d)\w*")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_MOST_QUERIES = 8
 _VAGUE_WEIGHT = 0.3
 _TOPIC_WEIGHT = 0.7
 _UNDATED_DAYS = 60
@@ -66,7 +65,7 @@ Weights = dict[str, float]
 
 @dataclass(frozen=True)
 class Question:
-    parts: list[Weights]  # the terms of each query: one, unless an agent searched several times
+    weights: Weights
     names: set[str]  # the user's terms that no other word can stand in for
     today: date
     about_now: bool
@@ -86,25 +85,28 @@ class Question:
 
 
 def read_question(query: str, message: str, today: date) -> Question:
-    """Reads the standalone `query` (one a line) beside the user's own `message`."""
+    """Reads the standalone `query` beside the user's own `message`."""
     own = _content(message)
-    lines = query.strip().splitlines() if query.strip() != message.strip() else [query]
-    parts = [_weights(_content(line), set(own)) for line in lines[-_MOST_QUERIES:]]
     wording = f"{query}\n{message[-500:]}".lower()
     years = [int(year) for year in _YEAR.findall(query)]
     about_now = is_about_now(wording) and max(years, default=today.year) >= today.year - 1
     return Question(
-        parts=[part for part in parts if part] or [_weights(own, set())],
+        weights=_weights(_content(query), set(own)) or _weights(own, set()),
         names=set() if message.istitle() else names_in(message),
         today=today,
         about_now=about_now,
         about_these_days=about_now and bool(_THESE_DAYS.search(wording)),
-        broad=bool(_BROAD.search(wording)),
+        broad=wants_detail(wording),
         wants_overview=bool(_OVERVIEW.search(message.lower())),
         figure=next(
             (kind for asks, kind in _FIGURES.items() if asks.search(message.lower())), None
         ),
     )
+
+
+def wants_detail(text: str) -> bool:
+    """Whether it asks for a comparison, a how-to or a policy."""
+    return bool(_BROAD.search(text.lower()))
 
 
 def coverage(weights: Weights, found: Container[str]) -> float:

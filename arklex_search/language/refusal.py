@@ -2,9 +2,9 @@
 
 import re
 
+from arklex_search.core.prompts import NO_ANSWER
+from arklex_search.language.detection import language_of
 from arklex_search.text.thinking import split_unfinished
-
-NO_ANSWER = "NO_ANSWER"
 
 _SIGNALS = (
     *("no_answer", "no\\_answer", "answer: no_answer"),
@@ -54,8 +54,10 @@ class RefusalGate:
 
     @property
     def explanation(self) -> str:
-        """What a refusing model wrote after its signal."""
-        return self._held.partition("ANSWER")[2].strip(" \n:.*-–—")
+        """What a refusing model wrote after its signal, if that can be shown and is not English."""
+        said = self._held.partition("ANSWER")[2].strip(" \n:.*-–—")
+        plain = len(said) < 200 and not set(said) & set("0123456789[<:/\n")
+        return said if plain and language_of(said) != "en" else ""
 
     @property
     def refused_late(self) -> bool:

@@ -4,16 +4,20 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import dropwhile, takewhile
+from operator import itemgetter
 
-from arklex_search.language.context import QUERY_CHARS, Context
+from arklex_search.core.prompts import EXAMPLE_QUERY
+from arklex_search.core.protocols import Context
+from arklex_search.core.types import Step
+from arklex_search.language.context import QUERY_CHARS
 from arklex_search.language.intent import is_dispute
-from arklex_search.language.planner_prompt import EXAMPLE_QUERY
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms, words
 from arklex_search.language.topic import points_back, seems_english, stands_alone, subjects
+from arklex_search.text.thinking import without_thinking
 
-_THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>(?!.*</think).*", re.DOTALL)
 _DECORATION = re.compile(
     r"```\w*$|`|\*\*|</?(?:query|worker|answer|output)>|^\s*(?:[-*>#]+|\d[.)])\s"
 )
@@ -51,12 +55,29 @@ _DAYS_AWAY = {
 _COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
+def parse_steps(reply: str, workers: Sequence[str], several: bool) -> list[Step]:
+    """One step, or if there may be `several`, one for each line that is plainly a step."""
+    lines = without_thinking(reply).strip().splitlines() if several else []
+    parsed = [parse_reply(line, workers) for line in lines]
+    if len(workers) == 1:  # what follows a gap is a comment
+        parsed = list(takewhile(itemgetter(1), dropwhile(lambda step: not step[1], parsed)))
+    steps = [
+        Step(name or "", query) for name, query in parsed if query and (name or not workers[1:])
+    ]
+    worker, query = parse_reply(reply, workers)
+    return steps if len(steps) > 1 else [Step(worker or "", query)]
+
+
 def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, str]:
     """The worker and the query, whatever they are wrapped in. Either may be missing."""
-    reply = _THINKING.sub("", reply)
+    reply = without_thinking(reply)
     if fields := _FIELD.findall(reply):
         reply = "\n".join(_decoded(value) for _, value in sorted(fields, key=_is_query))
-    names = "|".join(map(re.escape, [*workers, "\0"]))
+    # An id such as "orders" may as well be the first word of a query.
+    names = "|".join(
+        re.escape(name) + ("" if name.endswith("Worker") else r"(?=\W{0,3}[:|]|\W*$)")
+        for name in [*workers, "\0"]
+    )
     naming = re.compile(
         rf"^\W{{0,3}}({names}|\w+Worker(?= ?[:|]|$))\b[\s\"'\]:|,.>=–—-]*", re.IGNORECASE
     )
@@ -73,8 +94,13 @@ def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, st
     return worker, next(iter(labelled + plain), "")
 
 
-def checked_query(query: str, context: Context, today: date, translated: bool = False) -> str:
-    """The model's query if it is a fair one, and otherwise the one that needs no model."""
+def checked_query(
+    query: str, context: Context, today: date, translated: bool = False, others: str = ""
+) -> str:
+    """The model's query if it is a fair one, and otherwise the one that needs no model.
+
+    `others` are the queries of the plan's other steps.
+    """
     years = _plausible_years(context, today)
     years |= set(range(today.year + 10, 2100))  # the 2080 of a product's name
     query = _YEAR.sub(lambda year: year[0] if int(year[1]) in years else "", query).strip()
@@ -82,9 +108,9 @@ def checked_query(query: str, context: Context, today: date, translated: bool = 
         return context.query
     if translated:
         return query
-    if _answers(query, context) or _strays(query, context):
+    if _answers(query, context) or _strays(f"{query} {others}".strip(), context):
         return context.query
-    present = set(terms(query))
+    present = set(terms(f"{query} {others}"))
     codes = _CODE.findall("".join(sentences(context.message)[-1:]))
     lost = [code for code in codes if re.search(r"[\d-]", code) and not present >= {*terms(code)}]
     return fit_query(" ".join([query, *lost]), QUERY_CHARS)

@@ -2,6 +2,8 @@
 
 import re
 
+from arklex_search.language.lexicon import MONTHS
+
 _CLOSERS = "\"'”’»)」』）*_"
 # Footnote marks after the full stop belong to the sentence before them.
 _END = re.compile(
@@ -18,11 +20,8 @@ _TITLES = frozenset(
 )
 # These can also end a sentence, so the word after them decides.
 _ABBREVIATIONS = frozenset(
-    """
-    jan feb mar apr jun jul aug sep sept oct nov dec inc ltd co corp bros jr dept ave blvd etc al
-    calif fla
-    """.split()  # noqa: SIM905
-)
+    "inc ltd co corp bros jr dept ave blvd etc al calif fla sept".split()  # noqa: SIM905
+).union(name for name in MONTHS if len(name) == 3 and name not in ("may", "mai"))
 _BEFORE_NUMBERS = frozenset(["no", "nos", "nr", "fig", "vol", "pp", "art", "sec", "ch", "est"])
 _SHORTENED = _TITLES | _ABBREVIATIONS | _BEFORE_NUMBERS
 _OPENERS = frozenset(

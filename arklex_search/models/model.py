@@ -7,9 +7,9 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from arklex_search.core.types import Usage
 from arklex_search.errors import HAPPENED, ErrorKind, ModelError, seconds_to_wait, without_secrets
 from arklex_search.failover import CircuitBreaker
 from arklex_search.models.failures import kind_of, retry_after_of, words_of
@@ -38,6 +38,12 @@ _NO_TEMPERATURE = re.compile(r"(?:Unsupported (?:value|parameter): )?['`]tempera
 _WANTS_RESPONSES = re.compile(r"Function tools .* /v1/responses")
 # Unless told not to, the Responses API keeps users' messages.
 _RESPONSES = {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"]}
+
+
+class Usage(Protocol):
+    model_calls: int
+    prompt_tokens: int
+    completion_tokens: int
 
 
 class NoToolsError(ModelError):
@@ -70,7 +76,8 @@ class Model:
         """The reply's text. Until it begins, the model may be silent for `seconds` at a time."""
         clock = asyncio.get_running_loop().time
         end, thinking, written = clock() + total_seconds, ThinkingFilter(self._starts_thinking), 0
-        reported, fault, heard = Usage(), None, False
+        reported, fault, heard = SimpleNamespace(prompt_tokens=0, completion_tokens=0), None, False
+        cancelled = False
         usage.model_calls += 1
         try:
             async with aclosing(self._chunks(prompt, paced=max_tokens is None)) as chunks:
@@ -90,6 +97,9 @@ class Model:
                 self._starts_thinking = False
             if text := thinking.close():
                 yield text
+        except asyncio.CancelledError:
+            cancelled = True
+            raise
         except Exception as error:
             if isinstance(error, TimeoutError) and heard and due == end:
                 raise self.error("timeout") from None  # this reply was long; the model is well
@@ -97,7 +107,7 @@ class Model:
         finally:
             # Usage comes last, so a stream that was cut or closed early has to be estimated.
             read = reported.prompt_tokens
-            if written and not read:
+            if not read and (written or cancelled):
                 read = sum(count_tokens(content) for _, content in prompt)
             usage.prompt_tokens += read
             usage.completion_tokens += reported.completion_tokens or math.ceil(written / 4)
@@ -105,25 +115,30 @@ class Model:
             raise fault
         self.breaker.reset()
 
-    async def choose_tools(
-        self, messages: Sequence["BaseMessage"], tools: Sequence[Any], usage: Usage, seconds: float
+    async def invoke(
+        self,
+        messages: Sequence["BaseMessage"],
+        usage: Usage,
+        seconds: float,
+        tools: Sequence[Any] = (),
+        **options: Any,
     ) -> "AIMessage":
-        """One whole reply from the model bound to `tools`."""
+        """One whole reply, from the model bound to `tools` and `options`."""
         usage.model_calls += 1
-        llm = self._tool_caller or self.llm
+        llm = (tools and self._tool_caller) or self.llm
         try:
             async with asyncio.timeout(min(seconds, self.timeout)):
-                reply = await llm.bind_tools(tools).ainvoke(messages, _NO_STREAM)
+                bound = llm.bind_tools(tools, **options) if tools else llm.bind(**options)
+                reply = await bound.ainvoke(messages, _NO_STREAM)
         except Exception as error:
             on_completions = not getattr(llm, "use_responses_api", True)
-            if on_completions and _WANTS_RESPONSES.match(words_of(error)):
+            if switch := on_completions and _WANTS_RESPONSES.match(words_of(error)):
                 self._tool_caller = llm.model_copy(update=_RESPONSES)
-                return await self.choose_tools(messages, tools, usage, seconds)
-            if self._drop_temperature(llm, error):
-                return await self.choose_tools(messages, tools, usage, seconds)
+            if switch or self._drop_temperature(llm, error):
+                return await self.invoke(messages, usage, seconds, tools, **options)
             if isinstance(error, NotImplementedError) or _NO_TOOLS.search(words_of(error)):
-                message = f"{self.name} does not support tool calling, which AgentWorker needs"
-                raise NoToolsError("bad_request", self.name, message + _said(error)) from None
+                message = f"{self.name} does not support tool calling{_said(error)}"
+                raise NoToolsError("bad_request", self.name, message) from None
             raise self._failed(error) from None
         self.breaker.reset()
         _add_usage(usage, reply)

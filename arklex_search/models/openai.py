@@ -22,10 +22,15 @@ _EAGER_READS = 8
 _SHORTEST_PAUSE, _PAUSE_PER_STREAM, _LONGEST_PAUSE = 0.04, 0.005, 0.25
 _WAITED_SECONDS = 0.003
 
+_NO_DATA = (b"", b"[DONE]")
+_BORROWED = ("_use_responses_api", "_get_request_payload")  # private to the stock client
+
 _readers: set[asyncio.Task[None]] = set()
 
 
 class ChatOpenAI(StockChatOpenAI):
+    batched_stream: bool = True
+    """False gives the stock client's stream."""
     takes_paced: ClassVar[bool] = True
     """`astream(..., paced=True)` is for text that a person reads, and that nothing waits on."""
 
@@ -39,7 +44,8 @@ class ChatOpenAI(StockChatOpenAI):
         paced: bool = False,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        if kwargs or self._use_responses_api(self.model_kwargs):  # more than plain text
+        light = self.batched_stream and all(hasattr(self, name) for name in _BORROWED)
+        if kwargs or not light or self._use_responses_api(self.model_kwargs):
             async for chunk in super()._astream(messages, stop=stop, **kwargs):
                 yield chunk
             return
@@ -66,10 +72,12 @@ class ChatOpenAI(StockChatOpenAI):
 
 
 def _read(events: list[bytes], refusal: list[str]) -> Iterator[ChatGenerationChunk]:
-    """The events as one chunk. One that is broken or reports an error is raised after it."""
+    """The events as one chunk. An error that one of them reports is raised after it."""
     texts, details, usage, failure = [], {}, None, None
     try:
-        for event in (json.loads(data) for data in events if data.strip() not in (b"", b"[DONE]")):
+        for event in json.loads(
+            b"[%s]" % b",".join(e for e in events if e.strip() not in _NO_DATA)
+        ):
             choice = (event.get("choices") or [{}])[0]
             if error := event.get("error") or choice.get("error"):
                 raise StreamError(error)
@@ -86,7 +94,7 @@ def _read(events: list[bytes], refusal: list[str]) -> Iterator[ChatGenerationChu
                 usage = UsageMetadata(
                     input_tokens=read, output_tokens=written, total_tokens=read + written
                 )
-    except (ValueError, StreamError) as error:
+    except StreamError as error:
         failure = error
     message = AIMessageChunk(content="".join(texts), usage_metadata=usage)
     yield ChatGenerationChunk(message=message, generation_info=details or None)

@@ -1,23 +1,9 @@
-"""Web addresses: their hosts, the builder's domain filters, and links in a message."""
+"""The builder's domain filters."""
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
-_HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|[0-9a-f:.]+")
-_LINK = re.compile(r"(?:https?://|(?<![\w@./-])www\.)[^\s<>\"`\]，。！？、）」]+", re.IGNORECASE)
-
-
-def host_of(url: str) -> str | None:
-    """The lower-case ASCII host of an http(s) URL. None for anything else."""
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
-    except ValueError:
-        return None
-    # Browsers and libraries disagree on where the host is in `https://a.com\@b.com`.
-    plain = url.isprintable() and not {"@", "\\"} & set(parts.netloc)
-    return host if plain and parts.scheme in ("http", "https") and _HOST.fullmatch(host) else None
+from arklex_search.text.urls import host_of
 
 
 def domain_name(typed: str) -> str:
@@ -51,14 +37,3 @@ class Domains:
         wanted = " OR ".join(f"site:{domain}" for domain in self.include)
         both = " ".join([wanted, *(f"-site:{domain}" for domain in self.exclude)]).strip()
         return next(text for text in (both, wanted, "") if len(text) <= limit)
-
-
-def links_in(text: str) -> list[str]:
-    """The web addresses in a message, each once, without the punctuation around them."""
-    links = []
-    for found in _LINK.findall(text):
-        link = found.rstrip(".,;:!?'*)")
-        if link.count("(") > link.count(")") and found[len(link) :].startswith(")"):
-            link += ")"
-        links.append(f"https://{link}" if link.lower().startswith("www.") else link)
-    return [link for link in dict.fromkeys(links) if host_of(link)]

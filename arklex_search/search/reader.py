@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 from arklex_search.core.types import Source
 from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
 from arklex_search.isolation import isolated
-from arklex_search.search.domains import host_of, within
+from arklex_search.search.domains import within
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.http import tls_context, unlogged
 from arklex_search.text.plain import printable
+from arklex_search.text.urls import host_of
 
 if TYPE_CHECKING:
     import httpx

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+from arklex_search.core.privacy import may_read, web_query
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Source, Usage
 from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
@@ -13,16 +14,14 @@ from arklex_search.files import Environment
 from arklex_search.forking import per_process
 from arklex_search.language.detection import language_of
 from arklex_search.language.queries import fit_query
-from arklex_search.language.redaction import redact
 from arklex_search.language.terms import terms
 from arklex_search.search.cache import Cache, Found
-from arklex_search.search.domains import Domains, host_of, links_in
+from arklex_search.search.domains import Domains
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.providers.base import Provider, Query
 from arklex_search.search.reader import read_page
 from arklex_search.text.plain import one_line, printable
-
-__all__ = ["Web", "links_in"]
+from arklex_search.text.urls import host_of
 
 _SHARE_OF_TIME = 0.7  # the rest is for writing the answer
 _TRIES: dict[ErrorKind, int] = {"outage": 3, "timeout": 3, "rate_limit": 3}
@@ -45,9 +44,23 @@ class Web:
         self._preparing = per_process(asyncio.Lock)
         self._prepared = False
 
+    @classmethod
+    def if_configured(cls, options: SearchOptions, environment: Environment) -> "Web | None":
+        """None for a worker that sets no search option, and so searches as its bot does."""
+        own = options.model_fields_set & SearchOptions.model_fields.keys()
+        return cls(options, environment) if own else None
+
+    @property
+    def is_open(self) -> bool:
+        return not self.options.include_domains
+
+    @property
+    def keyless(self) -> list[str]:
+        return [each.name for each in self.providers if each.keyless and not each.key]
+
     def describe(self) -> str:
         """The providers in order, such as `tavily (keyless), brave`."""
-        return ", ".join(p.name + " (keyless)" * (p.keyless and not p.key) for p in self.providers)
+        return ", ".join(p.name + " (keyless)" * (p.name in self.keyless) for p in self.providers)
 
     def problems(self) -> list[str]:
         """What is known to be wrong without calling anyone: missing keys."""
@@ -67,18 +80,19 @@ class Web:
 
     async def search(self, query: str, turn: Turn) -> list[Source]:
         """The results, best first: none if nothing matches. `ServiceError` if no provider can."""
-        text = redact(query, turn.config.private_patterns)
+        text = web_query(query, turn)
         if not any(map(str.isalnum, text)):
             return []
         text = fit_query(text, min(provider.max_query_chars for provider in self.providers))
         turn.searching(text)
+        retry = any(m.role == "user" and m.content.strip() == turn.message for m in turn.history)
         with turn.stage("search"):
             await self.prepare()
             seconds = turn.seconds_left * _SHARE_OF_TIME
             try:
                 async with asyncio.timeout(seconds):
                     found = await self._cache.get(
-                        (text, turn.today), lambda: self._find(text, turn, seconds), turn.repeated
+                        (text, turn.today), lambda: self._find(text, turn, seconds), retry
                     )
             except TimeoutError:
                 errors = (each.error(each.breaker.cause or "timeout") for each in self.providers)
@@ -87,11 +101,12 @@ class Web:
             turn.warn(warning)
         if found.notice:
             turn.warn(found.notice)
+        turn.log.found += found.sources
         return [s.model_copy(update={"passages": list(s.passages)}) for s in found.sources]
 
     async def read(self, urls: Sequence[str], turn: Turn) -> list[Source]:
         """The pages at the first few `urls`. One that cannot be read becomes a warning."""
-        urls = list(dict.fromkeys(urls))
+        urls = [url for url in dict.fromkeys(urls) if may_read(url, turn)]
         if len(urls) > _MAX_PAGES:
             turn.warn(f"Only the first {_MAX_PAGES} links were read.")
         seconds = min(_LINK_SECONDS, turn.seconds_left * _SHARE_OF_TIME / 2)
@@ -100,7 +115,8 @@ class Web:
         for url, page in zip(urls, pages, strict=False):
             if not isinstance(page, Source):  # the rest of an address may be private
                 turn.warn(f"Could not read the page at {host_of(url) or 'that link'}: {page}.")
-        return [page for page in pages if isinstance(page, Source)]
+        turn.log.found += (read := [page for page in pages if isinstance(page, Source)])
+        return read
 
     async def _find(self, text: str, turn: Turn, seconds: float) -> Found:
         deadline, options = time.monotonic() + seconds, self.options
@@ -117,7 +133,8 @@ class Web:
         )
         failover = Failover(self.providers, seconds, _TRIES)
         provider, results = await failover.run(
-            lambda provider: _call(provider, query, turn.usage), min(_HEDGE_SECONDS, seconds / 4)
+            lambda provider: _call(provider, query, turn.log.usage),
+            min(_HEDGE_SECONDS, seconds / 4),
         )
         passed_over = (error for error in failover.errors(provider) if error.kind != "refused_key")
         warnings = [f"{error}; used {provider.name} instead." for error in passed_over]

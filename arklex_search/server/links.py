@@ -6,13 +6,14 @@ from typing import Any
 from urllib.parse import quote
 
 from arklex_search.core.types import Message, Source
+from arklex_search.text.markers import MARKER
 from arklex_search.text.plain import one_line
 
-_MARKER_OR_TICK = re.compile(r"`|\[(\d{1,3})\]")
-_LINK = re.compile(r"\[\[(\d{1,3})\]\]\((https?://([^\s()/]++)[^\s()]*+)\)")
+_MARKER_OR_TICK = re.compile(f"`|{MARKER}")
+_LINK = re.compile(rf"\[{MARKER}\]\((https?://([^\s()/]++)[^\s()]*+)\)")
 _MARKS = re.compile(r"((?:\[[^\[\]]{1,40}\])+)")
 _LIST = "\n\n---\n"
-_LISTED = re.compile(r"- \[(\d{1,3})\] (.*)")
+_LISTED = re.compile(f"- {MARKER} (.*)")
 
 
 class Linker:

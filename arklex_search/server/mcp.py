@@ -51,7 +51,7 @@ def create_mcp_server(bot: Bot) -> MCPServer:
         return Results(results=[_shortened(source) for source in found])
 
     tool(ask)
-    if any(worker.uses_web for worker in bot.workers.values()):
+    if bot.setup.webs:
         tool(search)
     return server
 

@@ -10,10 +10,11 @@ from typing import Literal, NamedTuple
 
 import regex  # unlike `re`, it can tell "no match" from "no match yet"
 
+from arklex_search.language.wording import SOURCE_WORD
 from arklex_search.streaming.links import ADDRESS_CHARACTER, TrustedLinks, inert, trimmed
 
 
-class Piece(NamedTuple):
+class Markup(NamedTuple):
     """No sentence ends inside `whole` text or an `address`; `block` is a line of a code block.
 
     A `gap` stands where a marker (with its `cited` numbers), image or tag was removed; a `seam`
@@ -30,9 +31,10 @@ _END = "\0"  # ends the stream, so that no pattern is left waiting
 _CONTEXT = 40
 _TRIGGER = regex.compile(r"[\[\]【［<`~\\!(:/&\0]|(?<=www)\.", regex.I)
 
-_WORD = r"(?:sources?|doc(?:ument)?s?|refs?|fuentes?|quellen?|来源)[:：]? ?"
-_NUMBERS = rf"\d{{1,2}}(?: ?[-–,;，、] ?(?:{_WORD})?\^?\d{{1,2}}){{0,12}}"
-_MARKER = rf"[\[【［] ?\^?(?:{_WORD})?(?P<numbers>{_NUMBERS})(?:†[^\]】\n]{{0,40}})? ?[\]】］]"
+_NUMBERS = rf"\d{{1,2}}(?: ?[-–,;，、] ?(?:{SOURCE_WORD})?\^?\d{{1,2}}){{0,12}}"
+_MARKER = (
+    rf"[\[【［] ?\^?(?:{SOURCE_WORD})?(?P<numbers>{_NUMBERS})(?:†[^\]】\n]{{0,40}})? ?[\]】］]"
+)
 _LABEL = r"\[(?P<label>(?:[^\[\]\n\0]|\[[^\[\]\n\0]{0,200}\](?:\([^()\s]{0,500}\))?){0,200})\]"
 _TARGET = r"\( ?(?P<target>(?:[^()\n\0]|\([^()\n\0]{0,100}\)){0,2000})\)"
 _ACTIVE = (
@@ -63,7 +65,7 @@ class MarkupFilter:
         # Code is left alone only while every renderer must agree that it is code.
         self._spans_in_doubt = self._blocks_in_doubt = False
 
-    def feed(self, chunk: str) -> Iterator[Piece]:
+    def feed(self, chunk: str) -> Iterator[Markup]:
         """The pieces that this chunk completes."""
         text = self._before + self._held + chunk
         at = len(self._before)
@@ -80,7 +82,7 @@ class MarkupFilter:
             if start > at:
                 self._spans_in_doubt &= text.find("\n\n", at - 1, start) < 0
                 self._detached = False
-                yield Piece("text", text[at:start])
+                yield Markup("text", text[at:start])
                 at = start
             elif (step := self._step(text, at)) is None:
                 break
@@ -97,11 +99,11 @@ class MarkupFilter:
         self._before, self._detached = (self._before + words)[-_CONTEXT:], False
         return True
 
-    def close(self) -> Iterator[Piece]:
+    def close(self) -> Iterator[Markup]:
         """The pieces that were still held back."""
         return self.feed(_END)
 
-    def _step(self, text: str, at: int) -> tuple[int, list[Piece]] | None:
+    def _step(self, text: str, at: int) -> tuple[int, list[Markup]] | None:
         """Applies the first rule that fits at `at`. None if that depends on text yet to come."""
         for pattern, handle in _rules(text[at]):
             found = pattern.match(text, at, partial=not text.endswith(_END))
@@ -109,9 +111,9 @@ class MarkupFilter:
                 return None
             if found and (pieces := handle(self, found)) is not None:
                 return found.start("next") if "next" in pattern.groupindex else found.end(), pieces
-        return at + 1, [] if text[at] == _END else [Piece("text", text[at])]
+        return at + 1, [] if text[at] == _END else [Markup("text", text[at])]
 
-    def _marker(self, found: Match) -> list[Piece] | None:
+    def _marker(self, found: Match) -> list[Markup] | None:
         cited: list[int] = []
         for first, last in _RANGE.findall(" ".join(found.captures("numbers"))):
             cited += range(int(first), int(last or first) + 1) or [int(first)]
@@ -121,13 +123,13 @@ class MarkupFilter:
             return None
         if len(cited) > 1 and not 0 < min(cited) <= max(cited) <= 20:
             return None  # an interval or a list of values
-        return [Piece("gap", cited=tuple(cited))]
+        return [Markup("gap", cited=tuple(cited))]
 
-    def _own_mark(self, found: Match) -> list[Piece] | None:
+    def _own_mark(self, found: Match) -> list[Markup] | None:
         forged = found["word"].strip().casefold() in ("unverified", self._unverified)
-        return [Piece("gap")] if forged else None
+        return [Markup("gap")] if forged else None
 
-    def _link(self, found: Match) -> list[Piece]:
+    def _link(self, found: Match) -> list[Markup]:
         inner = MarkupFilter(self._trusted, self._unverified)
         inner._blocks_in_doubt = True
         label = list(inner.feed(found["label"] + _END))
@@ -137,52 +139,52 @@ class MarkupFilter:
         words = "".join(piece.text for piece in label)
         link = f"[{words}]({target})"
         if target in self._trusted and words == found["label"] and _PLAIN_LINK.fullmatch(link):
-            return [Piece("whole", link)]
-        return [Piece("seam"), *label, Piece("seam")]
+            return [Markup("whole", link)]
+        return [Markup("seam"), *label, Markup("seam")]
 
-    def _autolink(self, found: Match) -> list[Piece]:
+    def _autolink(self, found: Match) -> list[Markup]:
         address = found["address"]
         if address in self._trusted:
-            return [Piece("whole", found[0])]
-        return [Piece("seam"), Piece("whole", inert(address)), Piece("seam")]
+            return [Markup("whole", found[0])]
+        return [Markup("seam"), Markup("whole", inert(address)), Markup("seam")]
 
-    def _bare_address(self, found: Match) -> list[Piece]:
+    def _bare_address(self, found: Match) -> list[Markup]:
         """The scheme or "www" has been sent already; the rest decides if it becomes a link."""
         rest = trimmed(found["rest"])
         start = regex.search(r"[a-z]*$", _before(found), regex.I)
         trusted = (start[0] if start else "") + rest in self._trusted
         after = found["rest"][len(rest) :]
         return [
-            Piece("address", rest if trusted else inert(rest)),
-            Piece("text", after),
-            Piece("seam"),
+            Markup("address", rest if trusted else inert(rest)),
+            Markup("text", after),
+            Markup("seam"),
         ]
 
-    def _angle(self, found: Match) -> list[Piece] | None:
+    def _angle(self, found: Match) -> list[Markup] | None:
         """`List<String>`, `<br>` and `a<b` stay, but may open raw HTML at the start of a line."""
         if regex.search(r"(?:[\n.!?。！？>\]]|^)[^a-zA-Z]*$", _before(found)):
             self._blocks_in_doubt = True
         if self._blocks_in_doubt and not regex.fullmatch(r"/?\w+ ?/?>", found["next"]):
             return None
-        return [Piece("text", "<")]
+        return [Markup("text", "<")]
 
-    def _code_span(self, found: Match) -> list[Piece]:
+    def _code_span(self, found: Match) -> list[Markup]:
         self._spans_in_doubt |= "|" in found["code"]  # a table would cut the span in two
         doubt = self._spans_in_doubt or self._blocks_in_doubt
-        return [Piece("whole", self._disarmed(found["code"]) if doubt else found["code"])]
+        return [Markup("whole", self._disarmed(found["code"]) if doubt else found["code"])]
 
-    def _stray_marks(self, found: Match) -> list[Piece]:
+    def _stray_marks(self, found: Match) -> list[Markup]:
         self._spans_in_doubt |= "`" in found["marks"]
         self._blocks_in_doubt |= len(found["marks"]) > 2
-        return [Piece("text", found["marks"])]
+        return [Markup("text", found["marks"])]
 
-    def _open_fence(self, found: Match) -> list[Piece]:
+    def _open_fence(self, found: Match) -> list[Markup]:
         self._fence = (found["indent"], found["marks"])
         self._blocks_in_doubt |= len(found["indent"]) > 3
         self._spans_in_doubt = False
-        return [Piece("block", self._disarmed(found[0]))]
+        return [Markup("block", self._disarmed(found[0]))]
 
-    def _code_line(self, indent: str, marks: str) -> Piece:
+    def _code_line(self, indent: str, marks: str) -> Markup:
         line = "".join(self._line).removesuffix(_END)
         self._line.clear()
         self._blocks_in_doubt |= bool(line.strip()) and not line.startswith(indent)
@@ -190,7 +192,7 @@ class MarkupFilter:
         if fence and fence[2].startswith(marks) and not fence[3].strip():
             self._fence = None
             self._blocks_in_doubt |= fence[1] != indent or bool(fence[3].strip(" \n"))
-        return Piece("block", self._disarmed(line) if self._blocks_in_doubt else line)
+        return Markup("block", self._disarmed(line) if self._blocks_in_doubt else line)
 
     def _disarmed(self, code: str) -> str:
         def address(found: Match) -> str:
@@ -204,10 +206,10 @@ def _before(found: Match) -> str:
     return found.string[max(found.start() - _CONTEXT, 0) : found.start()]
 
 
-_Handler = Callable[[MarkupFilter, Match], list[Piece] | None]
+_Handler = Callable[[MarkupFilter, Match], list[Markup] | None]
 
 
-def _gives(*pieces: Piece) -> _Handler:
+def _gives(*pieces: Markup) -> _Handler:
     return lambda _filter, _found: list(pieces)
 
 
@@ -218,14 +220,14 @@ def _rules(trigger: str) -> list[tuple[regex.Pattern[str], _Handler]]:
     The group `next` is looked at but not consumed. No pattern may end in something optional:
     it would match before that part had arrived.
     """
-    remove, marker, on = _gives(Piece("gap")), MarkupFilter._marker, MarkupFilter
+    remove, marker, on = _gives(Markup("gap")), MarkupFilter._marker, MarkupFilter
     address = rf"{ADDRESS_CHARACTER}{{0,2000}}+)(?P<next>.)"
     table: list[tuple[str, str, _Handler]] = [
         ("!", rf"!{_LABEL}{_TARGET}", remove),
-        ("!", rf"!(?P<next>{_MARKER})", _gives(Piece("text", "!"))),
+        ("!", rf"!(?P<next>{_MARKER})", _gives(Markup("text", "!"))),
         ("!", rf"!{_LABEL}{_LABEL}", remove),
         ("!", rf"(?<!\w)!{_LABEL}", remove),
-        ("!", r"!(?P<next>\[)", _gives(Piece("text", "! "))),
+        ("!", r"!(?P<next>\[)", _gives(Markup("text", "! "))),
         ("[", rf"(?<=\n *){_LABEL}: ?<?(?:https?:|//)[^\n\0]{{0,2000}}+(?P<next>.)", remove),
         ("[", rf"\[{_MARKER}\]{_TARGET}", marker),
         ("[", rf"\[{_MARKER}\]", marker),
@@ -234,12 +236,12 @@ def _rules(trigger: str) -> list[tuple[regex.Pattern[str], _Handler]]:
         ("[【［", rf"{_MARKER}(?:[,;]| and) ?(?P<next>[\[【]\d)", marker),
         ("[【［", _MARKER, marker),
         ("[【［", r"[\[【［](?P<word>[^\[\]】］\n]{1,40})[\]】］]", on._own_mark),
-        ("(", rf"\((?:{_WORD})?(?:{_MARKER}[,;]? ?){{1,12}}\)", marker),
+        ("(", rf"\((?:{SOURCE_WORD})?(?:{_MARKER}[,;]? ?){{1,12}}\)", marker),
         ("(", rf"\(sources?:? (?P<numbers>{_NUMBERS})\)", marker),
         # The end of a link, or of a link definition, whose start was too far back to be held.
-        ("]", r"\](?P<next>: [^\s/:&\\\[【［<!(]{1,40}[\s\0])", _gives(Piece("text", "]"))),
-        ("]", r"(?<=\w\[\w{0,20})\](?P<next>:)", _gives(Piece("text", "]"))),
-        ("]", r"\](?P<next>[(:])", _gives(Piece("text", "] "))),
+        ("]", r"\](?P<next>: [^\s/:&\\\[【［<!(]{1,40}[\s\0])", _gives(Markup("text", "]"))),
+        ("]", r"(?<=\w\[\w{0,20})\](?P<next>:)", _gives(Markup("text", "]"))),
+        ("]", r"\](?P<next>[(:])", _gives(Markup("text", "] "))),
         ("<", rf"<sup>(?:{_MARKER}){{1,12}}</sup>", marker),
         (
             "<",
@@ -248,14 +250,14 @@ def _rules(trigger: str) -> list[tuple[regex.Pattern[str], _Handler]]:
         ),
         ("<", rf"</?{_ACTIVE}(?:[\s/][^<>\0]{{0,2000}})?>", remove),
         ("<", rf"<(?P<next>/?(?!{_ACTIVE}\b)[a-z][\w\s.:/-]{{0,200}}{_NO_ATTRIBUTE})", on._angle),
-        ("<", r"<(?P<next>[a-z/!?])", _gives(Piece("text", "< "))),
+        ("<", r"<(?P<next>[a-z/!?])", _gives(Markup("text", "< "))),
         (":", rf"(?P<rest>://{address}", on._bare_address),
         ("/", rf"(?<![\w/])(?P<rest>//[\w-]{{1,63}}\.\w{address}", on._bare_address),
         (".", rf"(?P<rest>\.\w{address}", on._bare_address),
         # Some renderers look for addresses after they have decoded entities and escapes.
-        ("&", r"&(?P<next>#\w|sol;|colon;|period;)", _gives(Piece("text", "&amp;"))),
-        ("\\", r"(?<=[:/]|www)\\(?P<next>[./])", _gives(Piece("text", "\\ "))),
-        ("\\", r"\\[\\`]", lambda _, found: [Piece("text", found[0])]),
+        ("&", r"&(?P<next>#\w|sol;|colon;|period;)", _gives(Markup("text", "&amp;"))),
+        ("\\", r"(?<=[:/]|www)\\(?P<next>[./])", _gives(Markup("text", "\\ "))),
+        ("\\", r"\\[\\`]", lambda _, found: [Markup("text", found[0])]),
         ("`~", r"(?<=\n(?P<indent> *))(?P<marks>`{3,20}+|~{3,20}+)[^`\n]{0,200}\n", on._open_fence),
         ("`", r"(?P<code>`[^`\n]{1,300}`)(?P<next>[^`])", on._code_span),
         ("`", r"(?P<code>``[^`\n](?:`?[^`\n]){0,300}``)(?P<next>[^`])", on._code_span),

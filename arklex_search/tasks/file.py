@@ -12,13 +12,14 @@ from arklex_search.config.options import OneOrMore, Options, RelativePath
 from arklex_search.core.inputs import as_date
 from arklex_search.core.types import Status
 from arklex_search.errors import UsageError
+from arklex_search.language import rules
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def _day(value: Any) -> date:
     try:
-        return as_date(value)
+        return as_date(value, rules)
     except UsageError as error:
         raise ValueError(str(error)) from None
 

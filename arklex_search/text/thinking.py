@@ -60,3 +60,8 @@ class ThinkingFilter:
 
     def close(self) -> str:
         return "" if self._inside else "".join(self._maybe_thinking or ()) + self._unfinished
+
+
+def without_thinking(text: str) -> str:
+    thinking = ThinkingFilter()
+    return (thinking.feed(text) + thinking.close()).rpartition(END_OF_THINKING)[2]

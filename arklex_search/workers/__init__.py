@@ -1,5 +1,18 @@
-"""BaseWorker, the registry and the built-in workers, which register as they are imported."""
+"""The built-in workers, which register as they are imported."""
 
-from arklex_search.workers import agent, message, rag, search
+from arklex_search.workers.agent import AgentWorker
+from arklex_search.workers.message import MessageWorker
+from arklex_search.workers.rag import RAGWorker
+from arklex_search.workers.registry import WORKER_REGISTRY, find_worker, register_worker
+from arklex_search.workers.search import SearchEngine, SearchWorker
 
-__all__ = ["agent", "message", "rag", "search"]
+__all__ = [
+    "WORKER_REGISTRY",
+    "AgentWorker",
+    "MessageWorker",
+    "RAGWorker",
+    "SearchEngine",
+    "SearchWorker",
+    "find_worker",
+    "register_worker",
+]

@@ -6,8 +6,9 @@ from urllib.parse import quote
 from arklex_search.core.draft import Draft
 from arklex_search.core.events import SourcesEvent
 from arklex_search.core.prompts import chat_prompt, reword_prompt
+from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
-from arklex_search.core.types import Answer, Message, MessageState, Source
+from arklex_search.core.types import Answer, Message, Source
 from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.errors import ModelError
 from arklex_search.language.intent import intent_of
@@ -24,29 +25,30 @@ _MARKUP_IN_ADDRESS = re.compile(r"[][<>`]")
 @register_worker
 class MessageWorker(BaseWorker):
     description = "Greetings, thanks, small talk and rewording what was already said"
+    looks_up = False
 
     def _create_action_graph(self) -> Graph:
         return chain(reply=_reply)
 
 
 async def _reply(state: MessageState) -> MessageState:
-    turn, message = current_turn(), state["message"]
+    turn = current_turn()
     intent = state["plan"].intent if "plan" in state else "small_talk"
     last = _last_answer(state["history"])
     if intent == "show_sources":
         return {"answer": _list_sources(last.sources if last else [], turn)}
     if intent == "reword" and last:
-        turn.emit(SourcesEvent(last.sources))
-        draft = Draft(state, last.sources, turn)
-        answer = await _by_model(draft, reword_prompt(message, last.content, turn), turn)
-        answer = answer or draft.from_text(_lead(last.content, turn))
+        turn.log.emit(SourcesEvent(last.sources))
+        draft = Draft(last.sources, turn)
+        answer = await _by_model(draft, reword_prompt(last.content, turn), turn)
+        answer = answer or await draft.from_text(_lead(last.content, turn))
         mark = f"[{turn.phrase('unverified')}]"
         if mark in last.content and not last.sources:  # there is nothing to check it against anew
             answer = answer.model_copy(update={"text": f"{answer.text} {mark}"})
         return {"answer": answer}
     if intent in ("clarify", "reword"):
         return {"answer": Answer(text=turn.phrase("clarify"))}
-    answer = await _by_model(Draft(state, [], turn), chat_prompt(state, turn), turn)
+    answer = await _by_model(Draft([], turn), chat_prompt(turn), turn)
     return {"answer": answer or Answer(text=turn.phrase("small_talk" if last else "greeting"))}
 
 
@@ -59,7 +61,7 @@ async def _by_model(draft: Draft, prompt: Prompt, turn: Turn) -> Answer | None:
         if error.kind == "refused_key":
             raise
         return None
-    return answer if turn.sent else None
+    return answer if turn.log.sent else None
 
 
 def _last_answer(history: list[Message]) -> Message | None:
@@ -80,7 +82,7 @@ def _lead(text: str, turn: Turn) -> str:
 def _list_sources(sources: list[Source], turn: Turn) -> Answer:
     if not sources:
         return Answer(text=turn.phrase("no_sources"))
-    turn.emit(SourcesEvent(sources))
+    turn.log.emit(SourcesEvent(sources))
     lines = []
     for source in sources:
         title = without_links(_MARKUP.sub("", one_line(source.title)))

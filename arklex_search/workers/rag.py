@@ -22,14 +22,21 @@ from pydantic import (
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import ExistingPath, OneOrMore, Options
 from arklex_search.core.generator import ToolGenerator
+from arklex_search.core.state import MessageState
 from arklex_search.core.turn import current_turn
-from arklex_search.core.types import MessageState
-from arklex_search.core.worker import BaseWorker, Graph, Progress, WorkerOptions, chain, planned
+from arklex_search.core.worker import (
+    BaseWorker,
+    Graph,
+    Progress,
+    WorkerOptions,
+    chain,
+    standalone_query,
+)
 from arklex_search.documents.index import Index
 from arklex_search.documents.indexer import Indexer
 from arklex_search.documents.retrieval import coverage, retrieve
 from arklex_search.errors import ServiceError
-from arklex_search.search.domains import host_of
+from arklex_search.text.urls import host_of
 from arklex_search.workers.registry import register_worker
 
 T = TypeVar("T")
@@ -84,7 +91,7 @@ class RAGWorker(BaseWorker):
         return self._unread
 
     async def relevance(self, query: str) -> float:
-        await self.ready()
+        await self.ready(lambda *_: None)
         score = await super().relevance(query)
         with suppress(ServiceError):
             score = max(score, await self._look_up(partial(coverage, query=query)))
@@ -95,19 +102,19 @@ class RAGWorker(BaseWorker):
             self._refresh.cancel()
 
     async def _retrieve(self, state: MessageState) -> MessageState:
-        turn, plan, message = current_turn(), await planned(state), state["message"]
-        query, history = plan.query or message, state.get("history", [])
+        turn, query = current_turn(), await standalone_query(state)
+        message, history = state["message"], state.get("history", [])
         turn.searching(query)
         with turn.stage("search"):
             found = await self._look_up(lambda index: retrieve(index, query, message, history))
-        return {"plan": plan, "sources": found}
+        return {"sources": found}
 
     async def _look_up(self, work: Callable[[Index], T]) -> T:
         index = self._indexer.index
         if time.monotonic() > self._refresh_at:
             self._refreshing()  # no turn waits for this
         try:
-            if index.size:
+            if index.corpus.size:
                 return await asyncio.to_thread(work, index)
         except sqlite3.Error:  # the cache was cleared or damaged while we ran
             await asyncio.shield(self._refreshing())

@@ -7,8 +7,7 @@ from arklex_search import plugins
 from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import UsageError, unknown_name
 
-ENTRY_POINTS = "arklex_search.workers"
-WORKER_REGISTRY: dict[str, type[BaseWorker]] = {}
+WORKER_REGISTRY = plugins.Registry[BaseWorker]("worker")
 
 Worker = TypeVar("Worker", bound=BaseWorker)
 
@@ -24,22 +23,15 @@ def register_worker(worker: type[Worker]) -> type[Worker]:
 
 
 def find_worker(name: str, path: Path | None = None) -> type[BaseWorker]:
-    if path:
-        # Looked up in the file itself, since two bots may each have a worker of this name.
-        offered = {
-            key: value
-            for key, value in vars(plugins.load_file(path)).items()
-            if isinstance(value, type) and issubclass(value, BaseWorker) and value.description
-        }
-        if name not in offered:
-            problem = unknown_name("worker", name, offered) if offered else "it defines no worker"
-            raise UsageError(f"{path.name}: {problem}")
-        return offered[name]
-    if name not in WORKER_REGISTRY:
-        loaded = plugins.load_entry_point(ENTRY_POINTS, name)
-        if isinstance(loaded, type):
-            WORKER_REGISTRY[name] = register_worker(loaded)
-    if name not in WORKER_REGISTRY:
-        known = [*WORKER_REGISTRY, *plugins.entry_point_names(ENTRY_POINTS)]
-        raise UsageError(unknown_name("worker", name, set(known)))
-    return WORKER_REGISTRY[name]
+    if not path:
+        return register_worker(WORKER_REGISTRY.find(name))
+    # Looked up in the file itself, since two bots may each have a worker of this name.
+    offered = {
+        key: value
+        for key, value in vars(plugins.load_file(path)).items()
+        if isinstance(value, type) and issubclass(value, BaseWorker) and value.description
+    }
+    if name not in offered:
+        problem = unknown_name("worker", name, offered) if offered else "it defines no worker"
+        raise UsageError(f"{path.name}: {problem}")
+    return offered[name]

@@ -9,34 +9,25 @@ from functools import partial
 from typing import Annotated, Any
 
 from langchain_core.messages.tool import ToolCall
-from pydantic import PlainValidator, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import AfterValidator, ValidationError
 
-from arklex_search import plugins
-from arklex_search.config.options import ExistingPath
-from arklex_search.core.hosts import tool_name
-from arklex_search.core.turn import Colleague, Turn
-from arklex_search.core.types import MessageState, Plan, Source
-from arklex_search.errors import ArklexError, ServiceError, UsageError, unknown_name
+from arklex_search.config.options import Imported
+from arklex_search.core.privacy import may_read, may_search
+from arklex_search.core.protocols import WebSearch
+from arklex_search.core.steps import find_sources
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Finding, Source, Step
+from arklex_search.core.worker import BaseWorker
+from arklex_search.errors import ServiceError, UsageError, unknown_name
+from arklex_search.hosts import tool_name
 from arklex_search.text.plain import one_line
-from arklex_search.workers.search import SearchEngine
 
-Lookup = Callable[[dict[str, Any]], Awaitable[list[Source]]]
+Lookup = Callable[[dict[str, Any]], Awaitable[Sequence[Source]]]
 
 
-def _load_tool(value: Any, info: ValidationInfo) -> Any:
-    """A LangChain tool from `file.py:function`, a function, or a tool."""
+def _as_tool(value: Any) -> Any:
     from langchain_core.tools import BaseTool, tool
 
-    if isinstance(value, str):
-        file, _, name = value.rpartition(":")
-        if not file.lower().endswith(".py"):
-            raise ValueError("write a tool as file.py:function")
-        module = plugins.load_file(
-            TypeAdapter(ExistingPath).validate_python(file, context=info.context)
-        )
-        if not hasattr(module, name):
-            raise ValueError(unknown_name("function", name, vars(module)))
-        value = getattr(module, name)
     if isinstance(value, BaseTool):
         return value
     if not callable(value) or not inspect.getdoc(value):
@@ -44,53 +35,59 @@ def _load_tool(value: Any, info: ValidationInfo) -> Any:
     return tool(value)
 
 
-OwnTool = Annotated[Any, PlainValidator(_load_tool, json_schema_input_type=str)]
+OwnTool = Annotated[Imported, AfterValidator(_as_tool)]
 
 
 class Toolbox:
-    """One step's tools. Only `addresses` may be read, so that a page cannot have data sent out."""
+    """One round's tools, each of which may take `seconds`."""
 
-    def __init__(self, own_tools: Sequence[Any], addresses: Sequence[str], turn: Turn) -> None:
-        self._addresses, self._turn = addresses, turn
+    def __init__(
+        self, own_tools: Sequence[Any], workers: Sequence[BaseWorker], turn: Turn, seconds: float
+    ) -> None:
+        self._turn, self._workers, self._seconds = turn, workers, seconds
         self._lookups: dict[str, Lookup] = {}
         self.definitions: list[dict[str, Any]] = []
-        if turn.web:
-            self._offer("web_search", "Search the web.", _one_text("query"), self._search)
+        if web := turn.web:
+            self._offer(
+                "web_search", "Search the web.", _one_text("query"), partial(self._search, web)
+            )
             about = "Read a page that the user or a search gave."
-            self._offer("read_page", about, _one_text("url"), self._read)
-        for worker in turn.workers.values():
-            if worker.name not in (turn.worker, "MessageWorker", "SearchWorker", "AgentWorker"):
-                self._offer(
-                    tool_name(worker.name),
-                    worker.description,
-                    _one_text("query"),
-                    partial(self._ask, worker),
-                )
+            self._offer("read_page", about, _one_text("url"), partial(self._read, web))
+        for worker in workers:
+            ask = partial(self._ask, worker)
+            self._offer(tool_name(worker.name), worker.description, _one_text("query"), ask)
         for tool in own_tools:
             self._offer(tool.name, tool.description, _without_user(tool), partial(self._run, tool))
+        if not self.definitions:
+            raise UsageError("AgentWorker has nothing to use: give it providers, tools or a worker")
 
-    async def call(self, call: ToolCall, seconds: float) -> list[Source]:
-        """Raises `UsageError` for a call that the model got wrong, else `ServiceError`."""
-        name = call["name"]
+    async def call(self, call: ToolCall) -> Finding:
+        """Raises `UsageError` for a call that the model got wrong."""
+        name, query = call["name"], call["args"].get("query")
         if name not in self._lookups:
             raise UsageError(unknown_name("tool", name, self._lookups))
+        step = Step(name, one_line(query) if isinstance(query, str) else self._turn.message)
         try:
-            async with asyncio.timeout(seconds):
-                return await self._lookups[name](call["args"])
-        except ArklexError:
+            async with asyncio.timeout(self._seconds):
+                return Finding(step, await self._lookups[name](call["args"]))
+        except UsageError:
             raise
         except ValidationError:
             raise UsageError("the arguments do not fit the tool") from None
+        except ServiceError as error:
+            return Finding(step, error=error)
         except TimeoutError:
-            raise ServiceError("timeout", name, f"{name} did not answer in time") from None
+            failure = ServiceError("timeout", name, f"{name} did not answer in time")
         except Exception as error:
-            raise ServiceError("bug", name, f"{name} raised {type(error).__name__}") from None
+            failure = ServiceError("bug", name, f"{name} raised {type(error).__name__}")
+        return Finding(step, error=failure)
 
-    async def look_up(self, query: str) -> list[Source]:
+    async def look_up(self, query: str) -> list[Finding]:
         """One plain search or, with no web, one question to each worker."""
-        lookups = [self._search] if self._turn.web else self._lookups.values()
-        found = await asyncio.gather(*(lookup({"query": query}) for lookup in lookups))
-        return [source for sources in found for source in sources]
+        if web := self._turn.web:
+            return [Finding(Step("", query), await web.search(query, self._turn))]
+        steps = (Step(worker.name, query) for worker in self._workers)
+        return await asyncio.gather(*(find_sources(s, self._turn, self._seconds) for s in steps))
 
     def _offer(
         self, name: str, description: str, parameters: dict[str, Any], lookup: Lookup
@@ -99,19 +96,22 @@ class Toolbox:
         self.definitions.append({"type": "function", "function": function})
         self._lookups[name] = lookup
 
-    async def _search(self, arguments: dict[str, Any]) -> list[Source]:
-        return await SearchEngine().retrieve(_text(arguments, "query"))
+    async def _search(self, web: WebSearch, arguments: dict[str, Any]) -> list[Source]:
+        # The gate would search for something else. Asked first, it lets the model try again.
+        if not may_search(query := _text(arguments, "query"), self._turn):
+            raise UsageError("use only words of the user's or of web results")
+        return await web.search(query, self._turn)
 
-    async def _read(self, arguments: dict[str, Any]) -> list[Source]:
-        url, turn = _text(arguments, "url"), self._turn
-        if url not in self._addresses or turn.web is None:
+    async def _read(self, web: WebSearch, arguments: dict[str, Any]) -> list[Source]:
+        if not may_read(url := _text(arguments, "url"), self._turn):
             raise UsageError("only an address from the user or a search result can be read")
-        return await turn.web.read([url], turn)
+        return await web.read([url], self._turn)
 
-    async def _ask(self, worker: Colleague, arguments: dict[str, Any]) -> list[Source]:
-        query = _text(arguments, "query")
-        state: MessageState = {"message": query, "history": [], "plan": Plan(worker.name, query)}
-        return await worker.find_sources(state, self._turn)
+    async def _ask(self, worker: BaseWorker, arguments: dict[str, Any]) -> Sequence[Source]:
+        step = Step(worker.name, _text(arguments, "query"))
+        if (finding := await find_sources(step, self._turn, self._seconds)).error:
+            raise finding.error
+        return finding.sources
 
     async def _run(self, tool: Any, arguments: dict[str, Any]) -> list[Source]:
         if "user" in tool.args:

@@ -160,19 +160,6 @@ def test_rows_are_never_taken_for_repeats_or_notices():
     assert select("Where is it?", [page("Orders", rows, kind="database")])[0].passages == rows
 
 
-def test_each_query_and_each_kind_of_an_agents_finds_gets_evidence():
-    sources = [page(f"Kettle {n}", filler(20, n, "kettle")) for n in range(5)]
-    sources += [
-        page("Coast", f"{filler(30)} The lighthouse opens at nine."),
-        page("Orders", [f"order: A-{n}" for n in range(900)], kind="database"),
-        page("Returns", POLICY, kind="document"),
-    ]
-    evidence = select("kettle\nlighthouse", sources, message="Plan my day")
-    assert {source.kind for source in evidence} == {"web", "document", "database"}
-    assert "The lighthouse opens at nine." in shown(evidence)
-    assert "The kettle" in shown(evidence)
-
-
 def test_footnotes_link_targets_and_notices_leave_web_text():
     text = (
         "We use cookies on this site. The [tower](https://a.org/t_(x)) is 330 m tall.[3][4] "

@@ -137,12 +137,6 @@ def test_rows_left_out_are_marked():
     assert answer("Where is my order?", [many]).splitlines()[4:] == ["item: 4 [1]", "…"]
 
 
-def test_each_of_an_agents_queries_is_answered():
-    sources = [*RACES, ORDERS, page("Coast", "The lighthouse opens at nine.")]
-    quoted = answer("Plan my day", sources, "lighthouse opening\nVale penalty\nlamp")
-    assert all(part in quoted for part in ("opens at nine", "cutting a corner", "refunded"))
-
-
 def test_chinese_is_answered_from_chinese():
     source = page("交通", "今天天气很好，公园里游客很多。东京地铁票价为180日元。")
     assert answer("东京地铁票价是多少？", [source]) == "东京地铁票价为180日元。 [1]"

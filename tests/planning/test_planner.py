@@ -1,34 +1,34 @@
 import asyncio
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
-from arklex_search.config.bot import parse_config
-from arklex_search.core.planner import make_plan, web_query
-from arklex_search.core.turn import Turn
+from arklex_search import BaseWorker, WorkerOptions
+from arklex_search.core.planner import make_plan
+from arklex_search.core.privacy import web_query
 from arklex_search.core.types import Message, Plan, Source
 from arklex_search.language.terms import terms
-from arklex_search.models.chain import Models
 from arklex_search.testing import ScriptedModel
 from arklex_search.text.tokens import count_tokens
+from tests.bots import turn_of
+
+WEB = {"name": "SearchWorker", "description": "Answer questions from a search engine"}
+DOCS = {"name": "Docs", "id": "RAGWorker", "path": __file__}
+TALK = {"name": "MessageWorker"}
 
 
-@dataclass
-class Worker:
-    name: str
-    description: str
-    uses_web: bool = False
+class DocsOptions(WorkerOptions):
     language: str | None = None
 
-    async def relevance(self, query):
-        asked = set(terms(query))
-        return len(asked & set(terms(self.description))) / max(len(asked), 1)
 
+class Docs(BaseWorker):
+    description = "Our race tickets, refunds and parking"
+    Options = DocsOptions
+    language = property(lambda self: self.options.language)
 
-WEB = Worker("SearchWorker", "Answer questions from a search engine", uses_web=True)
-DOCS = Worker("RAGWorker", "Our race tickets, refunds and parking")
-TALK = Worker("MessageWorker", "Greetings and thanks")
+    def execute(self, state):
+        raise NotImplementedError
 
 
 def chat(*texts):
@@ -48,15 +48,13 @@ BACKGROUND = "I bought a laptop for my daughter, who travels a lot and loses her
 class Planner:
     def __init__(self, *replies, workers=(WEB, TALK), llm=None, **config):
         self.llm = llm or (ScriptedModel(*replies) if replies else None)
-        config = parse_config({"model": "extractive", "workers": "SearchWorker", **config})
-        self.workers = workers
-        self.turn = Turn(config, Models.from_config(config, self.llm), {w.name: w for w in workers})
-        self.turn.today = date(2027, 1, 1)
+        self.turn = turn_of(today=date(2027, 1, 1), llm=self.llm, workers=list(workers), **config)
+        self.workers = list(self.turn.setup.workers.values())[: len(workers)]
 
     async def plan(self, message, history=()):
-        self.state = {"message": message, "history": list(history)}
-        self.state["plan"] = await make_plan(self.state, self.turn, self.workers)
-        return self.state["plan"]
+        self.turn = replace(self.turn, message=message, history=history)
+        with self.turn.as_current():
+            return await make_plan(self.turn, self.workers)
 
     async def query(self, message, history=()):
         return (await self.plan(message, history)).query
@@ -81,7 +79,7 @@ class Planner:
 async def test_a_self_contained_question_is_searched_as_it_is(message, history, replies):
     planner = Planner(*replies)
     assert await planner.plan(message, history) == Plan("SearchWorker", message)
-    assert planner.turn.usage.model_calls == 0
+    assert planner.turn.log.usage.model_calls == 0
 
 
 @pytest.mark.parametrize(
@@ -104,10 +102,7 @@ async def test_only_the_open_web_is_spared_any_question_about_the_bot():
     message = "Are you vegan?"
     assert (await Planner().plan(message)).intent == "small_talk"
     assert (await Planner(workers=(WEB, DOCS, TALK)).plan(message)).intent == "lookup"
-    own_site = Planner()
-    own_site.turn.config = parse_config(
-        {"workers": [{"name": "SearchWorker", "include_domains": ["example.org"]}]}
-    )
+    own_site = Planner(workers=[WEB | {"include_domains": "example.org"}, TALK])
     assert (await own_site.plan(message)).intent == "lookup"
 
 
@@ -154,7 +149,7 @@ async def test_without_a_model_a_follow_up_gains_its_topic(message, history, top
 
 
 async def test_a_refusal_is_not_a_topic():
-    history = chat("What's the weather in Oslo?", Turn().phrase("no_evidence"))
+    history = chat("What's the weather in Oslo?", turn_of().phrase("no_evidence"))
     assert await Planner().query("And tomorrow?", history) == "And tomorrow? Oslo weather"
 
 
@@ -164,7 +159,7 @@ async def test_an_old_topic_stays_behind():
     assert "Oslo" in query and not {"mortgag", "deposit"} & set(terms(query))
 
 
-@pytest.mark.parametrize("asked_back", ["Which product?", Turn().phrase("clarify")])
+@pytest.mark.parametrize("asked_back", ["Which product?", turn_of().phrase("clarify")])
 async def test_the_reply_to_a_question_back_completes_the_first_message(asked_back):
     query = await Planner().query("the X200", chat("how much is it?", asked_back))
     assert "X200" in query and "how much" in query
@@ -188,7 +183,7 @@ async def test_a_follow_up_makes_one_small_call_whatever_the_history():
     planner = Planner("cheetah lifespan")
     history = chat("Tell me about cheetahs " * 500, "Cheetahs run [1]. " * 5000) * 200
     assert await planner.query("how long do they live?", history) == "cheetah lifespan"
-    assert len(planner.llm.calls) == 1 and "plan" in planner.turn.timings
+    assert len(planner.llm.calls) == 1
     assert count_tokens(planner.prompt) < 280
     assert "2027-01-01" in planner.prompt and "[1]" not in planner.prompt
 
@@ -196,7 +191,7 @@ async def test_a_follow_up_makes_one_small_call_whatever_the_history():
 async def test_a_failed_model_is_a_warning():
     planner = Planner(RuntimeError("down"))
     assert "cheetahs" in (await planner.query("how long do they live?", CHEETAHS)).lower()
-    assert "Planned without the model" in planner.turn.warnings[0]
+    assert "Planned without the model" in planner.turn.log.warnings[0]
 
 
 class Stalling(ScriptedModel):
@@ -209,13 +204,13 @@ class Stalling(ScriptedModel):
 async def test_the_search_need_not_wait_for_what_follows_the_query():
     planner = Planner(llm=Stalling("cheetah lifespan\nThis query"))
     assert await planner.query("how long do they live?", CHEETAHS) == "cheetah lifespan"
-    assert not planner.turn.warnings
+    assert not planner.turn.log.warnings
 
 
 async def test_a_slow_model_is_left_behind_but_may_still_answer():
     planner = Planner(llm=Stalling("cheetah li"), limits={"turn_seconds": 1})
     assert (await planner.query("how long do they live?", CHEETAHS)).startswith("how long")
-    assert "too slow" in planner.turn.warnings[0] and planner.turn.models.planner
+    assert "too slow" in planner.turn.log.warnings[0] and planner.turn.models.planner
 
 
 @pytest.mark.parametrize(
@@ -231,35 +226,38 @@ async def test_a_slow_model_is_left_behind_but_may_still_answer():
 async def test_one_call_chooses_among_several_workers(reply, message, plan):
     planner = Planner(reply, workers=(WEB, DOCS, TALK))
     assert await planner.plan(message) == plan
-    assert len(planner.llm.calls) == 1 and DOCS.description in planner.prompt
+    assert len(planner.llm.calls) == 1 and Docs.description in planner.prompt
 
 
 @pytest.mark.parametrize(
     ("message", "fallback", "worker"),
     [
-        ("Can I get refunds on tickets?", None, DOCS),
-        ("Where is my order?", None, DOCS),
-        ("Who won the race?", None, WEB),
-        ("Who won the race?", "SearchWorker", DOCS),
-        ("What is the capital of Peru?", "SearchWorker", WEB),
-        ("How do I change the oil filter in my car?", None, WEB),
+        ("Can I get refunds on tickets?", None, "RAGWorker"),
+        ("Where is my order?", None, "RAGWorker"),
+        ("Who won the race?", None, "SearchWorker"),
+        ("Who won the race?", "SearchWorker", "RAGWorker"),
+        ("What is the capital of Peru?", "SearchWorker", "SearchWorker"),
+        ("How do I change the oil filter in my car?", None, "SearchWorker"),
     ],
 )
 async def test_without_a_model_the_best_match_answers(message, fallback, worker):
-    planner = Planner(workers=(WEB, DOCS, TALK))
-    planner.turn.config = parse_config({"workers": [{"name": "RAGWorker", "fallback": fallback}]})
-    assert (await planner.plan(message)).worker == worker.name
+    planner = Planner(workers=(WEB, DOCS | {"fallback": fallback}, TALK))
+    assert (await planner.plan(message)).worker == worker
 
 
 async def test_a_follow_up_to_an_answer_from_documents_stays_local():
     history = chat("Is there parking?", "The Zephyr garage has parking.")
-    assert (await Planner(workers=(WEB, DOCS)).plan("How big is it?", history)).worker == WEB.name
+    assert (
+        await Planner(workers=(WEB, DOCS)).plan("How big is it?", history)
+    ).worker == "SearchWorker"
     history[1].sources = [Source(url="visit.md", kind="document")]
-    assert (await Planner(workers=(WEB, DOCS)).plan("How big is it?", history)).worker == DOCS.name
+    assert (
+        await Planner(workers=(WEB, DOCS)).plan("How big is it?", history)
+    ).worker == "RAGWorker"
 
 
 async def test_the_query_is_written_in_the_language_of_the_documents():
-    planner = Planner("refund policy", workers=(Worker("RAGWorker", "Shop", language="en"), TALK))
+    planner = Planner("refund policy", workers=(DOCS | {"language": "en"}, TALK))
     assert await planner.query("What is the refund policy?") == "What is the refund policy?"
     assert await planner.query("¿Cuál es la política de reembolso?") == "refund policy"
     assert len(planner.llm.calls) == 1 and "in English" in planner.prompt
@@ -280,6 +278,7 @@ PRIVATE = "I'm pat@example.com, card 4111 1111 1111 1111, booking ZK-77123. Is H
 async def test_history_smuggles_no_private_detail_into_a_web_query(workers, replies):
     planner = Planner(*replies, workers=workers, private_patterns=[r"ZK-\d+"])
     query = await planner.query("When will it end?", chat(PRIVATE, f"You said: {PRIVATE}"))
+    query = web_query(query, planner.turn)
     assert "Hermes" in query
     assert not any(part in query for part in ("pat", "example", "1111", "ZK", "77123"))
 
@@ -296,13 +295,14 @@ async def test_a_handover_takes_no_word_from_documents_or_rows(replies, kind):
     history = chat("Which parking is mine?")
     history.append(Message(role="assistant", content="Zephyr. Zephyr parking.", sources=sources))
     planner = Planner(*replies, workers=(WEB, DOCS, TALK))
-    assert "Zephyr" in await planner.query("How much is it on my bill?", history)
-    query = web_query(planner.state, planner.turn)
+    query = await planner.query("How much is it on my bill?", history)
+    assert "Zephyr" in query
+    query = web_query(query, planner.turn)
     assert "parking" in query and "Zephyr" not in query
 
 
 async def test_a_handover_reuses_a_query_made_from_nothing_private():
     planner = Planner("RAGWorker: cheetah lifespan", workers=(WEB, DOCS, TALK))
     answer = CHEETAHS[1].model_copy(update={"sources": [Source(url="https://example.org")]})
-    await planner.plan("how long do they live?", [CHEETAHS[0], answer])
-    assert web_query(planner.state, planner.turn) == "cheetah lifespan"
+    query = await planner.query("how long do they live?", [CHEETAHS[0], answer])
+    assert web_query(query, planner.turn) == "cheetah lifespan"

@@ -1,18 +1,16 @@
 import pytest
 
-from arklex_search.config.bot import parse_config
-from arklex_search.core.turn import Turn
 from arklex_search.core.types import Source
 from arklex_search.files import Environment, validate
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web
+from tests import bots
 
 PAGE = Source(url="https://example.org/a", title="A", passages=["Tea is a drink."])
 
 
-def turn_of(seconds=60, page_bytes=5_000_000, **config):
-    limits = {"turn_seconds": seconds, "page_bytes": page_bytes}
-    return Turn(config=parse_config({"workers": "SearchWorker", "limits": limits, **config}))
+def turn_of(seconds=60, page_bytes=5_000_000, **settings):
+    return bots.turn_of(limits={"turn_seconds": seconds, "page_bytes": page_bytes}, **settings)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ async def test_identical_searches_share_one_request(web_of):
     provider = ScriptedProvider([PAGE])
     web, turns = web_of(provider), [turn_of() for _ in range(100)]
     assert await asyncio.gather(*(web.search("tea", turn) for turn in turns)) == [[PAGE]] * 100
-    assert len(provider.queries) == sum(turn.usage.searches for turn in turns) == 1
+    assert len(provider.queries) == sum(turn.log.usage.searches for turn in turns) == 1
 
 
 async def test_a_shared_request_lasts_while_anyone_waits(web_of):
@@ -65,8 +65,7 @@ async def test_callers_cannot_change_what_is_cached(web_of):
 
 async def test_empty_results_and_other_days_are_searched_again(web_of):
     provider = ScriptedProvider([], [PAGE])
-    web, other_day = web_of(provider), turn_of()
-    other_day.today = date(2020, 1, 1)
+    web, other_day = web_of(provider), turn_of(today=date(2020, 1, 1))
     for turn in (turn_of(), turn_of(), turn_of(), other_day):
         await web.search("tea", turn)
     assert len(provider.queries) == 3

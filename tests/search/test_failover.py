@@ -28,9 +28,9 @@ async def test_the_second_answers_and_later_turns_skip_the_first(reply, serve, w
     for query, searches in [("tea", 2), ("coffee", 1)]:
         turn = turn_of(seconds=5)
         assert await web.search(query, turn) == [PAGE]
-        assert turn.usage.searches == searches
-        assert (f"HTTP {reply.status}" in turn.warnings[0]) == (query == "tea")
-        assert turn.warnings[0].startswith("tavily")
+        assert turn.log.usage.searches == searches
+        assert (f"HTTP {reply.status}" in turn.log.warnings[0]) == (query == "tea")
+        assert turn.log.warnings[0].startswith("tavily")
     assert len(server.requests) == 1
 
 
@@ -47,7 +47,7 @@ async def test_a_stalled_provider_leaves_time_for_the_next_and_then_rests(web_of
     for query in ("tea", "coffee"):
         turn = turn_of(seconds=0.8)
         assert await web.search(query, turn) == [PAGE]
-        assert "did not answer in time" in turn.warnings[0]
+        assert "did not answer in time" in turn.log.warnings[0]
     assert first.queries == ["tea"]
     assert asyncio.all_tasks() == before
 
@@ -93,7 +93,7 @@ async def test_a_long_pause_is_probed_and_ends_at_the_first_success(web_of):
     async with asyncio.timeout(15):
         found = await asyncio.gather(*(web.search(f"tea {n}", t) for n, t in enumerate(turns)))
     assert found == [[PAGE]] * 50
-    assert "Waited" in turns[0].warnings[0]
+    assert "Waited" in turns[0].log.warnings[0]
 
 
 async def test_a_pause_that_lasts_gets_few_requests_and_keeps_nobody_waiting(web_of, monkeypatch):
@@ -113,7 +113,7 @@ async def test_one_users_error_text_never_reaches_the_next(web_of):
     web = web_of(first, ScriptedProvider([PAGE]))
     await web.search("divorce lawyers", turn_of())
     await web.search("tea", turn := turn_of())
-    assert turn.warnings == ["scripted is unavailable; used scripted instead."]
+    assert turn.log.warnings == ["scripted is unavailable; used scripted instead."]
 
 
 async def test_a_refused_key_is_never_hidden(web_of):
@@ -122,7 +122,7 @@ async def test_a_refused_key_is_never_hidden(web_of):
     for query in ("tea", "tea", "coffee"):
         turn = turn_of()
         await web.search(query, turn)
-        assert turn.warnings == ["scripted refused its key."]
+        assert turn.log.warnings == ["scripted refused its key."]
     with pytest.raises(ServiceError, match="outage") as raised:
         await web.search("milk", turn_of())
     assert raised.value.kind == "refused_key"
@@ -132,7 +132,7 @@ async def test_a_bug_in_one_provider_does_not_stop_the_next(web_of):
     turn = turn_of()
     web = web_of(ScriptedProvider(KeyError("hits")), ScriptedProvider([PAGE]))
     assert await web.search("tea", turn) == [PAGE]
-    assert "KeyError" in turn.warnings[0]
+    assert "KeyError" in turn.log.warnings[0]
 
 
 async def test_nearly_every_search_survives_a_third_of_calls_failing(web_of):

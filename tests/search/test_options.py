@@ -100,14 +100,14 @@ async def test_pages_are_ranked_with_their_titles_and_dates(pages):
     assert await titles(web, "Spa race") == ["Spa", "Monza"]
     assert await titles(web, "latest race") == ["Monza", "Spa"]
     assert await web.search("volcano", turn) == []
-    assert turn.warnings == ["Searched the sample pages in my pages.jsonl, not the web."]
+    assert turn.log.warnings == ["Searched the sample pages in my pages.jsonl, not the web."]
 
 
 async def test_pages_are_filtered_before_the_best_are_picked(pages):
     lines = line("Tea", "Tea tea."), line("Shop", "Tea and cake.", host="example.net")
     web, turn = pages(*lines, exclude_domains="example.org", max_results=1), turn_of()
     assert [source.title for source in await web.search("tea", turn)] == ["Shop"]
-    assert "the local pages" in turn.warnings[0]
+    assert "the local pages" in turn.log.warnings[0]
 
 
 async def test_a_changed_file_is_read_again(pages):
@@ -121,7 +121,8 @@ async def test_a_changed_file_is_read_again(pages):
 
 
 async def test_a_local_page_is_read_without_fetching(pages):
-    (source,) = await pages(line("Tea", "A drink.")).read(["https://example.org/Tea"], turn_of())
+    url = "https://example.org/Tea"
+    (source,) = await pages(line("Tea", "A drink.")).read([url], turn_of(message=url))
     assert source.passages == ["A drink."]
 
 

@@ -97,7 +97,7 @@ async def test_neither_the_service_nor_the_turn_sees_them(web_of):
     provider, turn = ScriptedProvider(), turn_of(private_patterns=[r"BK-\d+"])
     message = "I'm pat@example.com, card 4111 1111 1111 1111, BK-77, is the courier on strike?"
     await web_of(provider).search(message, turn)
-    assert provider.queries == turn.queries == ["I'm , card , , is the courier on strike?"]
+    assert provider.queries == turn.log.queries == ["I'm , card , , is the courier on strike?"]
 
 
 async def test_a_query_with_nothing_left_is_not_searched(web_of):

@@ -133,8 +133,7 @@ async def test_a_long_message_fits_and_keeps_its_question(name, service):
 )
 async def test_options_are_sent_in_each_services_terms(name, expected, service):
     web, server = service(name, REPLIES[name]([]), time_range="week", country="NO")
-    turn = turn_of()
-    turn.today = DAY
+    turn = turn_of(today=DAY)
     await web.search("tea", turn)
     (request,) = server.requests
     assert expected.items() <= (request.params or request.json).items()

@@ -10,10 +10,10 @@ import pytest
 
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.search import reader
-from arklex_search.search.domains import host_of, links_in
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.providers.scripted import ScriptedProvider
 from arklex_search.search.reader import FetchError, fetch, is_public
+from arklex_search.text.urls import host_of, links_in
 from tests.loopback import Reply, tavily_reply
 from tests.search.conftest import turn_of
 
@@ -104,12 +104,16 @@ async def test_the_size_cap_applies_after_decompression(packed, serve):
 async def test_links_are_read_and_failures_become_warnings(serve, web_of, loopback_is_public):
     replies = {"/tea": Reply(ARTICLE, headers=HTML), "/away": redirect("https://example.net/")}
     server = serve(lambda request: replies.get(request.path, Reply(status=404)))
-    web, turn = web_of(ScriptedProvider(), exclude_domains="example.net"), turn_of()
-    (page,) = await web.read([server.url + path for path in ("/tea", "/gone", "/away")], turn)
+    urls = [server.url + path for path in ("/tea", "/gone", "/away")]
+    web, turn = (
+        web_of(ScriptedProvider(), exclude_domains="example.net"),
+        turn_of(message=" ".join(urls)),
+    )
+    (page,) = await web.read([*urls, f"{server.url}/tea?not=given"], turn)
     assert (page.title, page.published) == ("Tea", date(2026, 12, 17))
     assert "80 °C" in page.passages[0]
     assert "Home" not in page.passages[0]
-    assert turn.warnings == [
+    assert turn.log.warnings == [
         "Could not read the page at 127.0.0.1: HTTP 404.",
         "Could not read the page at 127.0.0.1: it leads outside the allowed sites.",
     ]
@@ -189,7 +193,7 @@ async def test_a_linked_pdf_is_read(serve, web_of, loopback_is_public):
     page.update(named(Resources=named(Font=named(F=font)), Contents=content))
     writer.write(file)
     server = serve(lambda request: file.getvalue())
-    (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of())
+    (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of(message=server.url))
     assert source.passages == ["Brew at 80 degrees."]
     with pytest.raises(UsageError, match="not a readable PDF"):
         pdf_pages(file.getvalue()[:50])

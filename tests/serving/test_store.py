@@ -139,10 +139,10 @@ def test_a_long_conversation_reads_only_its_tail(keep, monkeypatch):
             stored.store.tail("c", Owner(), 1),
             turn.model_copy(update={"message": f"message {number}"}),
         )
-    astream, seen = stored.bot.astream, []
-    monkeypatch.setattr(stored.bot, "astream", lambda *a, **k: seen.append(k) or astream(*a, **k))
+    run, seen = stored.bot.run, []
+    monkeypatch.setattr(stored.bot, "run", lambda turn: seen.append(turn) or run(turn))
     stored.ask("thanks", conversation="c")
-    asked = [message.content for message in seen[0]["history"] if message.role == "user"]
+    asked = [message.content for message in seen[0].history if message.role == "user"]
     assert asked == [f"message {number}" for number in range(25 - HISTORY_TURNS, 25)]
 
 
@@ -189,10 +189,11 @@ async def test_replicas_share_a_cap_that_simultaneous_turns_cannot_pass(keep):
 
 
 def test_a_cancelled_turn_is_charged_and_not_stored(keep):
-    bot, _ = make_bot(results=lambda query: asyncio.sleep(60))
+    bot, provider = make_bot(results=lambda query: asyncio.sleep(60))
     stored = keep(bot)
     with closing(stored.stream(QUESTION, conversation="c", user="ann")) as events:
         next(event for event in events if event.type == "searching")
+        eventually(lambda: provider.queries)
     eventually(lambda: spent(stored, "ann"))
     assert spent(stored, "ann").searches == 1
     assert stored.list() == []

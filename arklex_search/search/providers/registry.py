@@ -6,11 +6,10 @@ from pydantic import ConfigDict, ValidationInfo
 
 from arklex_search import plugins
 from arklex_search.config.options import ExistingPath, Options
-from arklex_search.errors import UsageError, unknown_name
+from arklex_search.errors import UsageError
 from arklex_search.search.providers.base import Provider
 
-ENTRY_POINTS = "arklex_search.providers"
-PROVIDER_REGISTRY: dict[str, type[Provider]] = {}
+PROVIDER_REGISTRY = plugins.Registry[Provider]("provider")
 
 P = TypeVar("P", bound=type[Provider])
 
@@ -44,16 +43,8 @@ def build_provider(entry: Any, info: ValidationInfo) -> Provider:
             plugins.load_file(config.path)
         elif config.path:
             settings["path"] = config.path
-        provider = _find(config.name.strip())
+        name = config.name.strip()
+        provider = PROVIDER_REGISTRY.get(name.lower()) or PROVIDER_REGISTRY.find(name)
         return provider(provider.Options.model_validate(settings, context=info.context))
     except UsageError as error:  # pydantic adds the place only to a ValueError
         raise ValueError(str(error)) from None
-
-
-def _find(name: str) -> type[Provider]:
-    if name.lower() not in PROVIDER_REGISTRY:
-        plugins.load_entry_point(ENTRY_POINTS, name)
-    if name.lower() not in PROVIDER_REGISTRY:
-        valid = {*PROVIDER_REGISTRY, *plugins.entry_point_names(ENTRY_POINTS)}
-        raise ValueError(unknown_name("provider", name, valid))
-    return PROVIDER_REGISTRY[name.lower()]

@@ -1,0 +1,60 @@
+"""Choosing workers where no model does."""
+
+import re
+from collections.abc import Sequence
+
+from arklex_search.core.protocols import Context
+from arklex_search.core.types import Message, Step
+from arklex_search.core.worker import BaseWorker
+from arklex_search.language.topic import lexical_query, stands_alone, subjects
+
+_PERSONAL = re.compile(r"(?i)\b(?:my|our|your|mi|mis|mon|ma|mes|meine?|meu|minha)\b|我的")
+_ASKS = re.compile(r"(?i)^(?:wh|how|tell me about)|\?$")
+_NEXT_QUESTION = re.compile(r"(?i)(?<=[?？]) ?(?=\w.*[?？])|, and (?=\w+ .*\?)")
+
+
+def has_parts(message: str) -> bool:
+    """Whether the message asks one question after another."""
+    return bool(_NEXT_QUESTION.search(message))
+
+
+def asks_for_facts(message: str, query: str) -> bool:
+    """Whether a message that a model took for small talk has a subject to look up."""
+    factual = subjects(message) and not re.search(r"\b[Yy]our?\b", message)
+    return bool(factual and (query or _ASKS.search(message)))
+
+
+async def match_workers(query: str, context: Context, workers: Sequence[BaseWorker]) -> list[Step]:
+    """One step for `query`, or one for each question of the message if their workers differ."""
+    if len(workers) == 1:
+        return [Step(workers[0].name, query)]
+    if query == context.query and has_parts(context.message):
+        steps, history = [], list(context.history)
+        for part in _NEXT_QUESTION.split(context.message):
+            asked = lexical_query(part, history)
+            steps.append(Step(await _best_match(asked, part, history, workers), asked))
+            history.append(Message(role="user", content=part))
+        # The web takes whatever matches nothing, so its share is no sign of a separate question.
+        if len({step.worker for step in steps} - {w.name for w in workers if w.uses_web}) > 1:
+            return steps
+    return [Step(await _best_match(query, context.message, context.history, workers), query)]
+
+
+async def _best_match(
+    query: str, message: str, history: Sequence[Message], workers: Sequence[BaseWorker]
+) -> str:
+    """The worker that knows most of the query. The web takes what nothing local speaks to."""
+    scores = {worker: await worker.relevance(query) for worker in workers}
+    ranked = sorted(workers, key=lambda worker: -scores[worker])
+    local = next((worker for worker in ranked if not worker.uses_web), None)
+    web = next((worker for worker in ranked if worker.uses_web), None)
+    if local is None or web is None:
+        return ranked[0].name
+    score = scores[local]
+    if _PERSONAL.search(message) and (score > 0 or len(subjects(message)) <= 2):
+        return local.name
+    after_local = history and any(source.kind != "web" for source in history[-1].sources)
+    if after_local and score > 0 and not stands_alone(message, history):
+        return local.name
+    enough = 0 if local.options.fallback else 0.5  # one that can hand over loses nothing by trying
+    return local.name if score >= scores[web] and score > enough else web.name
