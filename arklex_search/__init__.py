@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from arklex_search.checking.support import check_claim as check_claim
+    from arklex_search.checking.certain import check_claim as check_claim
     from arklex_search.config.bot import BotConfig as BotConfig
     from arklex_search.config.options import ExistingPath as ExistingPath
     from arklex_search.config.options import RelativePath as RelativePath
@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `--help` does not wait for LangGraph.
 _EXPORTS = {
-    "checking.support": "check_claim",
+    "checking.certain": "check_claim",
     "config.bot": "BotConfig",
     "config.options": "ExistingPath RelativePath",
     "conversations": "Conversations",

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from arklex_search.checking.support import WordChecker
+from arklex_search.checking.certain import CopyChecker
+from arklex_search.checking.review import ModelReviewer
 from arklex_search.config.bot import BotConfig, WorkerConfig
 from arklex_search.core.protocols import WebSearch
 from arklex_search.core.turn import Setup
@@ -29,9 +30,19 @@ def assemble(config: BotConfig, llm: "BaseChatModel | None", alone: BaseWorker |
     webs: list[WebSearch] = [worker.web for worker in workers.values() if worker.web]
     if not webs and any(worker.uses_web for worker in workers.values()):
         webs = [Web(SearchOptions(), config.environment)]
-    ranker, checker = config.ranker or KeywordRanker(), config.checker or WordChecker()
+    ranker, checker = config.ranker or KeywordRanker(), config.checker or CopyChecker()
     return Setup(
-        config, models, workers, webs, config.router, ranker, checker, rules, quote_sources, Reply
+        config,
+        models,
+        workers,
+        webs,
+        config.router,
+        ranker,
+        checker,
+        ModelReviewer(),
+        rules,
+        quote_sources,
+        Reply,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
@@ -24,6 +24,8 @@ class ScriptedModel(BaseChatModel):
     function answers every later call too.
     """
 
+    can_review: ClassVar[bool] = False
+    """So that a test's replies and call counts are those of planning and answering alone."""
     replies: list[Any]
     """Those not used yet."""
     calls: list[list[BaseMessage]] = Field(default_factory=list)

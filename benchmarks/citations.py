@@ -1,117 +1,128 @@
-"""How often the citation check is right: on labelled claims, faithful answers and altered ones."""
+"""How often the marks are right on real models' answers, with a reviewer and without."""
 
-from collections import Counter
+import random
+import re
+from collections import Counter, defaultdict
+from datetime import date
 
-from arklex_search import (
-    BaseWorker,
-    Bot,
-    ToolGenerator,
-    chain,
-    check_claim,
-    register_worker,
-)
+from arklex_search import BaseWorker, Bot, Source, ToolGenerator, chain, register_worker
+from arklex_search.language.sentences import sentence_spans
 from arklex_search.testing import ScriptedModel
-from benchmarks import citation_cases as cases
-from benchmarks.data import arguments
+from benchmarks.data import arguments, rows
 
+SETS = ("ragtruth_answers", "memerag_answers", "recent_answers", "ragtruth_records")
 VERDICTS = ("unsupported", "unchecked", "supported")
+MARKER = re.compile(r"\[(?:\d+\??|unverified)\]")
+PROMPTS_WORDS = re.compile(r"\bpassages? ?\d", re.I)  # from the prompt of the sets' authors
+TODAY = date(2025, 1, 1)  # fixed, so that a recorded review can be replayed
 
 
 class Examiner:
-    """A bot whose model says a case's text, and whose worker finds the case's sources."""
+    """A bot whose model says a row's answer, having been shown all of the row's passages."""
 
-    def __init__(self):
-        def retrieve(_state):
-            # Rows of a database are shown whole, so evidence selection stays out of the figures.
-            rows = [s.model_copy(update={"kind": "database"}) for s in self.case.sources]
-            return {"sources": rows}
-
+    def __init__(self, review_model):
         @register_worker
-        class CaseWorker(BaseWorker):
-            description = "Answers from the passages of a test case"
+        class RowWorker(BaseWorker):
+            description = "Answers from the passages of a row"
 
-            def _create_action_graph(self):
-                return chain(retrieve=retrieve, answer=ToolGenerator.context_generate)
+            def _create_action_graph(worker):
+                return chain(
+                    retrieve=lambda _state: {"sources": sources_of(self.row)},
+                    answer=ToolGenerator.context_generate,
+                )
 
-        config = {"workers": ["CaseWorker"], "limits": {"evidence_tokens": 1_000_000}}
-        self.bot = Bot(config, llm=ScriptedModel(lambda _prompt: self.case.text))
+        config = {"workers": ["RowWorker"], "ranker": self, "review_model": review_model}
+        config["limits"] = {"evidence_tokens": 100_000}
+        self.bot = Bot(config, llm=ScriptedModel(lambda _prompt: self.row["answer"]))
 
-    def claims(self, case):
-        """Each factual sentence of the case's text, as a case of its own, with its verdict."""
-        self.case = case
-        answer = self.bot.ask(case.question or "What does the page say?")
+    async def rank(self, query, sources, max_tokens, turn):
+        return sources
+
+    def answer(self, row):
+        self.row = row
+        answer = self.bot.ask(row.get("question") or "Describe this business.", today=TODAY)
         assert not answer.error, answer.error
-        return [
-            (
-                case._replace(text=cases.unmarked(answer.text[claim.start : claim.end])),
-                claim.verdict,
-            )
-            for claim in answer.claims
-        ]
-
-    def verdict(self, case):
-        """The worst verdict of its sentences."""
-        return min((v for _, v in self.claims(case)), key=VERDICTS.index, default="unchecked")
+        return answer
 
 
-def overlap(case):
-    """The baseline: the share of a sentence's numbers and longer words that its sources hold."""
-    stated = cases.words(case.text)
-    return len(stated & cases.words(cases.evidence(case))) / max(len(stated), 1)
+def sources_of(row):
+    if "record" not in row:
+        return [Source(url=f"{n}.md", passages=[text]) for n, text in enumerate(row["passages"])]
+    business = dict(row["record"])
+    records = [business, *business.pop("review_info")]
+    lines = ["; ".join(f"{key}: {value}" for key, value in each.items()) for each in records]
+    return [Source(url="rows", kind="database", passages=lines)]
 
 
-def print_auc(name, scored):
-    def of(*labels):
-        return [score for label, score in scored if label in labels]
-
-    rest = cases.auc(of("supported"), of("partial", "unsupported", "incomplete"))
-    wrong = f"{cases.auc(of('supported'), of('unsupported')):.3f}" if of("unsupported") else "-"
-    print(f"{name:40}{rest:>10.3f}{wrong:>13}")
+def letters(text):
+    return "".join(filter(str.isalpha, MARKER.sub("", text)))
 
 
-def print_verdicts(name, judged, cut):
-    counts = Counter(verdict for _, verdict in judged)
-    shares = [counts[verdict] for verdict in reversed(VERDICTS)]
-    shares.append(sum(overlap(case) >= cut for case, _ in judged))
-    print(f"{name:40}{len(judged):>6}" + "".join(f"{n / len(judged):>12.1%}" for n in shares))
+def judged(row, answer):
+    """For each sentence of the row: whether people marked it, and our worst verdict on it."""
+    text, found, at = row["answer"], [], 0
+    for claim in answer.claims:  # markers move offsets, so claims are placed by their letters
+        said = letters(answer.text[claim.start : claim.end])
+        if (start := letters(text).find(said, at)) >= 0:
+            found.append((start, at := start + len(said), claim.verdict))
+    for start, end in sentence_spans(text):
+        if len(text[start:end].split()) > 2 and not PROMPTS_WORDS.search(text[start:end]):
+            first, last = len(letters(text[:start])), len(letters(text[:end]))
+            verdicts = [verdict for a, b, verdict in found if a < last and b > first]
+            is_false = any(a < end and b > start for a, b in row.get("unsupported", ()))
+            yield is_false, min(verdicts, key=VERDICTS.index, default="no claim")
+
+
+def share(counts, is_false, verdict):
+    total = sum(n for (label, _), n in counts.items() if label == is_false)
+    return counts[is_false, verdict] / (total or 1), total
+
+
+def print_row(name, counts):
+    caught, false = share(counts, True, "unsupported")
+    wronged, true = share(counts, False, "unsupported")
+    passed, confirmed = (share(counts, label, "supported")[0] for label in (True, False))
+    print(
+        f"{name:22}{false:>7}{caught:>8.1%}{passed:>11.1%}{true:>7}{wronged:>8.1%}"
+        f"{confirmed:>11.1%}{(caught + 1 - wronged) / 2:>10.2f}"
+    )
+
+
+def measure(examiner, name, sample):
+    counts, cost, marked = defaultdict(Counter), Counter(), []
+    for row in sample:
+        answer = examiner.answer(row)
+        sentences = list(judged(row, answer))
+        for group in {name, row.get("language", name)}:
+            counts[group].update(sentences)
+        if row.get("faithful"):
+            marked.append(any(verdict == "unsupported" for _, verdict in sentences))
+        cost.update(calls=answer.usage.model_calls - 1, words=len(row["answer"].split()))
+        cost.update(failed=any("review" in warning for warning in answer.warnings))
+    if marked:
+        print(f"{name}: {sum(marked)} of {len(marked)} faithful answers carry a mark")
+    else:
+        for group in sorted(counts, key=lambda group: (group != name, group)):
+            print_row(group, counts[group])
+    print(
+        f"  {len(sample)} answers, {100 * cost['calls'] / cost['words']:.1f} reviews for each "
+        f"100 words, {cost['failed']} answers with a failed review"
+    )
 
 
 def main():
-    given = arguments(__doc__).parse_args()
-    examiner = Examiner()
-    labelled = {
-        "wice": cases.wice(given.data, given.split),
-        "expertqa": cases.expertqa(given.data, given.split),
-    }
-    judged = {name: [(c, examiner.verdict(c)) for c in some] for name, some in labelled.items()}
-
-    print(f"{'AUC of supported against':40}{'the rest':>10}{'unsupported':>13}")
-    for name, some in labelled.items():
-        print_auc(f"{name}: score", [(c.label, check_claim(c.text, c.sources).score) for c in some])
-        print_auc(f"{name}: verdict", [(c.label, VERDICTS.index(v)) for c, v in judged[name]])
-        print_auc(f"{name}: word overlap", [(c.label, overlap(c)) for c in some])
-
-    answers = cases.mtrag(given.data, given.split)
-    faithful = [claim for case in answers for claim in examiner.claims(case)]
-    misplaced = [claim for c in cases.with_wrong_passages(answers) for claim in examiner.claims(c)]
-    groups = {"mtrag: faithful": faithful, "mtrag: wrong passages": misplaced}
-    for name, pairs in judged.items():
-        for label in sorted({case.label for case, _ in pairs}):
-            groups[f"{name}: {label}"] = [pair for pair in pairs if pair[0].label == label]
-    for name in ("mtrag: faithful", "wice: supported"):
-        swaps = cases.swapped([case for case, verdict in groups[name] if verdict == "supported"])
-        for origin in ("new", "elsewhere"):
-            some = [case for case in swaps if case.label.startswith(origin)]
-            groups[f"{name}, swapped ({origin})"] = [(c, examiner.verdict(c)) for c in some]
-
-    # The baseline's threshold is set so that it passes as many faithful sentences as we do.
-    missed = sum(verdict != "supported" for _, verdict in faithful)
-    cut = sorted(overlap(case) for case, _ in faithful)[missed]
-    headings = [*reversed(VERDICTS), "baseline"]
-    print(f"\n{'Verdicts':40}{'rows':>6}" + "".join(f"{heading:>12}" for heading in headings))
-    for name, pairs in groups.items():
-        print_verdicts(name, pairs, cut)
-    print(f"The baseline passes a sentence with {cut:.0%} of its words in the sources.")
+    parser = arguments(__doc__)
+    parser.add_argument("--review-model", default="none")
+    parser.add_argument("--base-url", help="of the review model")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--limit", type=int, help="a seeded sample of so many answers of each set")
+    given = parser.parse_args()
+    examiner = Examiner({"name": given.review_model, "base_url": given.base_url})
+    print(f"{'Sentences':22}  false  marked  confirmed   true  marked  confirmed  balanced")
+    for name in given.sets:
+        sample = rows(given.data, name, given.split)
+        random.Random(0).shuffle(sample)
+        measure(examiner, name, sample[: given.limit])
     examiner.bot.close()
 
 

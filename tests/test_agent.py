@@ -110,7 +110,7 @@ def test_a_builders_function_gets_the_trusted_user_only(tmp_path):
     replies = (calls(("points", {"season": 2024, "user": "admin"})), "DONE", "You have 120 points.")
     bot, model, _ = agent_bot(*replies, tools=f"{tmp_path}/tools.py:points")
     answer = bot.ask("How many loyalty points do I have?", user="customer-17")
-    assert answer.text == "You have 120 points [1]."
+    assert answer.text == "You have 120 points [1?]."
     assert "customer: customer-17" in prompt_text(model.calls[-1])
 
 

@@ -250,7 +250,7 @@ def test_a_builders_ranker_is_numbered_fenced_and_bounded():
     [
         (lambda: Support("supported", sources=[1, 9]), CITED, 0),
         (lambda: Support("unsupported"), CITED.replace("[1]", "[unverified]"), 0),
-        (lambda: 1 / 0, CITED, 1),
+        (lambda: 1 / 0, CITED.replace("[1]", "[1?]"), 1),
     ],
 )
 def test_a_builders_checker_decides_the_marks(verdict, text, warnings):

@@ -1,1 +1,1 @@
-"""How well sources back a sentence. `support` is the way in."""
+"""How well sources back a sentence: what code can be certain of, and a model's review."""

@@ -1,5 +1,6 @@
 """How turns and played conversations look on a terminal."""
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 
@@ -8,6 +9,8 @@ from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEv
 from arklex_search.core.types import Answer
 from arklex_search.tasks.play import Played
 from arklex_search.text.plain import one_line
+
+_DOUBT = re.compile(r"(\[(?:\d+\?|unverified)\])")
 
 
 def show_turn(events: Generator[Event, None, None], label: str = "") -> Answer:
@@ -24,7 +27,7 @@ def show_turn(events: Generator[Event, None, None], label: str = "") -> Answer:
                         ending.callback(terminal.write, "")  # or a note would erase the last line
                         terminal.status("")
                         terminal.write(label, "bold", end="")
-                    terminal.write(event.text, end="")
+                    _show_text(event.text, end="")
                 case AnswerEvent():
                     answer = event.answer
     _show_sources(answer)
@@ -47,7 +50,7 @@ def show_conversation(played: Played) -> None:
     told: set[str] = set()
     for turn in played.turns:
         terminal.write(f"You: {turn.user}", "bold")
-        terminal.write(f"Bot: {turn.answer.text}")
+        _show_text(f"Bot: {turn.answer.text}")
         _show_sources(turn.answer)
         for warning in turn.answer.warnings:
             if warning not in told:
@@ -69,6 +72,12 @@ def show_summary(results: Sequence[Played]) -> None:
         f"{sum(checks)} of {len(checks)} expectations met.",
         "good" if all(checks) else "bad",
     )
+
+
+def _show_text(text: str, end: str = "\n") -> None:
+    for position, part in enumerate(_DOUBT.split(text)):
+        terminal.write(part, ("doubt" if "?" in part else "bad") if position % 2 else None, end="")
+    terminal.write("", end=end)
 
 
 def _show_sources(answer: Answer) -> None:

@@ -150,8 +150,10 @@ class BotConfig(Options):
     """Tried in order when the model fails."""
     planner_model: ModelConfig | None = None
     """A cheaper model for routing and queries."""
-    grounding: Literal["mark", "strict"] = "mark"
-    """Whether a sentence that no source backs is marked or dropped."""
+    review_model: ModelConfig | None = None
+    """Judges the sentences that code cannot. By default `model`; `none` for no review."""
+    grounding: Literal["mark", "strict", "quiet"] = "mark"
+    """Whether a sentence that is not backed is marked, dropped, or only recorded."""
     private_patterns: OneOrMore[Annotated[re.Pattern[str], AfterValidator(_as_meant)]] = Field(
         default_factory=list
     )

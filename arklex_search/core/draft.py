@@ -5,7 +5,6 @@ from contextlib import aclosing
 
 from arklex_search.core.citations import Citations
 from arklex_search.core.llm import with_failover
-from arklex_search.core.protocols import ReplyReader
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Answer, Source
 from arklex_search.errors import ModelError
@@ -26,9 +25,10 @@ class Draft:
         )
 
     async def from_text(self, text: str, notice: str = "") -> Answer:
-        reader, citations = self._begin(may_refuse=False)
-        checked = await citations.add([*reader.feed(text), *reader.close()])
-        if not checked.strip():
+        parts, reader = list[str](), self._turn.setup.read_reply(self._sources, self._turn, False)
+        citations = Citations(self._sources, self._turn, parts.append, review=False)
+        await citations.add([*reader.feed(text), *reader.close()])
+        if not (checked := "".join(parts)).strip():
             return self.refusal()
         self._turn.say(notice + checked)
         for claim in citations.claims:
@@ -47,38 +47,49 @@ class Draft:
         return Answer(text=text, status="no_evidence", sources=self._sources)
 
     async def _write(self, model: Model, prompt: Prompt, seconds: float) -> Answer:
-        turn, limit, sent = self._turn, self._turn.config.limits.answer_chars, self._turn.log.sent
-        (reader, citations), length = self._begin(), 0
+        turn, sent, answer = self._turn, self._turn.log.sent, Answer(text="")
+        self._begin()
         try:
-            reply = model.stream(prompt, turn.log.usage, seconds, total_seconds=turn.seconds_left)
-            async with aclosing(reply):
-                async for text in reply:
-                    if END_OF_THINKING in text:
-                        text = text.rpartition(END_OF_THINKING)[2]
-                        if not sent:
-                            (reader, citations), length = self._begin(), 0
-                    text = (text if length else text.lstrip())[: limit + 1 - length]
-                    turn.say(await citations.add(reader.feed(text)))
-                    if (length := length + len(text)) > limit:
-                        raise ModelError("bad_request", model.name, f"{model.name} wrote too much")
-                    if reader.refusal is not None and length > 400:
-                        break
-            if not length:
-                raise ModelError("outage", model.name, f"{model.name} sent an empty reply")
-            answer = Answer(text="")
-        except ModelError as error:
-            if not sent and reader.refusal is None:
-                raise
-            answer = turn.failure(error)
-        turn.say(await citations.add(reader.close()))
-        backed = any(claim.verdict != "unsupported" for claim in citations.claims)
-        gave_up = (citations.dropped or reader.refused_late) and not (backed or answer.error)
-        if gave_up or not sent:
-            return self.refusal(reader.refusal).model_copy(update={"claims": citations.claims})
-        written = {"text": "".join(sent), "sources": self._sources, "claims": citations.claims}
+            try:
+                await self._read(model, prompt, seconds)
+            except ModelError as error:
+                if not sent and self._reader.refusal is None:
+                    raise
+                answer = turn.failure(error)
+            await self._citations.add(self._reader.close(cut=bool(answer.error)))
+            await self._citations.finish()
+        finally:
+            await self._citations.abandon()
+        claims = self._citations.claims
+        declined = self._citations.dropped or self._reader.refused_late
+        if not sent or (declined and not (claims or answer.error)):
+            return self.refusal(self._reader.refusal)
+        if declined and not answer.error and not any(claim.sources for claim in claims):
+            answer.status = "no_evidence"  # what it wrote stands, and no refusal follows it
+        written = {"text": "".join(sent), "sources": self._sources, "claims": claims}
         return answer.model_copy(update=written)
 
-    def _begin(self, may_refuse: bool = True) -> tuple[ReplyReader, Citations]:
+    async def _read(self, model: Model, prompt: Prompt, seconds: float) -> None:
+        turn, limit, length = self._turn, self._turn.config.limits.answer_chars, 0
+        reply = model.stream(prompt, turn.log.usage, seconds, total_seconds=turn.seconds_left)
+        async with aclosing(reply):
+            async for text in reply:
+                if END_OF_THINKING in text:
+                    text = text.rpartition(END_OF_THINKING)[2]
+                    if not turn.log.sent:
+                        await self._citations.abandon()
+                        self._begin()
+                        length = 0
+                text = (text if length else text.lstrip())[: limit + 1 - length]
+                await self._citations.add(self._reader.feed(text))
+                if (length := length + len(text)) > limit:
+                    raise ModelError("bad_request", model.name, f"{model.name} wrote too much")
+                if self._reader.refusal is not None and length > 400:
+                    break
+        if not length:
+            raise ModelError("outage", model.name, f"{model.name} sent an empty reply")
+
+    def _begin(self) -> None:
         sources, turn = self._sources, self._turn
-        reader = turn.setup.read_reply(sources, turn, may_refuse and bool(sources))
-        return reader, Citations(sources, turn)
+        self._reader = turn.setup.read_reply(sources, turn, bool(sources))
+        self._citations = Citations(sources, turn, turn.say, review=True)

@@ -110,15 +110,10 @@ async def _answer(
     if not turn.models.chain:
         return await draft.from_text(quoted()), True
     try:
-        answer = await draft.by_model(answer_prompt(queries, evidence, turn))
+        return await draft.by_model(answer_prompt(queries, evidence, turn)), False
     except ModelError as error:
         # With nothing to quote, "no evidence" would be a guess: no model has read the sources.
         if error.kind == "refused_key" or not (text := quoted()):
             return turn.failure(error).model_copy(update={"sources": evidence}), False
         turn.warn("No model answered, so the sources are quoted.")
         return await draft.from_text(text, notice=turn.phrase("quoting") + "\n\n"), True
-    verdicts = {claim.verdict for claim in answer.claims}
-    if answer.status == "answered" and verdicts == {"unsupported"} and not quoted():
-        # Nothing it said is in the sources, and they hold no likely answer: it spoke from memory.
-        answer = draft.refusal().model_copy(update={"claims": answer.claims})
-    return answer, False

@@ -76,12 +76,12 @@ def planner_prompt(
 
 def as_data(source: Source, n: int) -> Source:
     """The source as number `n`, with nothing that could end its fence or pose as another."""
-
-    def inert(text: str) -> str:
-        return _FORGED_HEADER.sub(r"\1(\2)", _FENCE_BREAKER.sub("‹", printable(text)))
-
     title, passages = inert(one_line(source.title)), [inert(text) for text in source.passages]
     return source.model_copy(update={"n": n, "title": title, "passages": passages})
+
+
+def inert(text: str) -> str:
+    return _FORGED_HEADER.sub(r"\1(\2)", _FENCE_BREAKER.sub("‹", printable(text)))
 
 
 def fenced(sources: Sequence[Source], with_addresses: bool = False) -> str:

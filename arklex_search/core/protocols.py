@@ -6,7 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Protocol
 
 from arklex_search.config.bot import Phrase
-from arklex_search.core.types import Intent, Message, Piece, Plan, Source, Step, Support
+from arklex_search.core.types import Doubt, Intent, Message, Piece, Plan, Source, Step, Support
 
 if TYPE_CHECKING:
     from arklex_search.core.turn import Turn
@@ -29,7 +29,16 @@ class Checker(Protocol):
     async def check(
         self, sentence: str, cited: Sequence[int], sources: Sequence[Source], turn: "Turn"
     ) -> Support | None:
-        """How well the sources back a sentence. None if it states no fact."""
+        """How well the sources back a sentence. None if it needs no source."""
+
+
+class Reviewer(Protocol):
+    def is_available(self, turn: "Turn") -> bool: ...
+
+    async def review(
+        self, doubts: Sequence[Doubt], sources: Sequence[Source], turn: "Turn"
+    ) -> Sequence[Support | None]:
+        """A verdict for each sentence that the checker left open, in one model call."""
 
 
 class WebSearch(Protocol):
@@ -68,7 +77,8 @@ class ReplyReader(Protocol):
 
     def feed(self, chunk: str) -> Iterable[Piece]: ...
 
-    def close(self) -> Iterable[Piece]: ...
+    def close(self, cut: bool = False) -> Iterable[Piece]:
+        """The rest. A sentence that was `cut` short states nothing."""
 
 
 class Context(Protocol):

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 
 from arklex_search.config.bot import BotConfig, Phrase
 from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
-from arklex_search.core.protocols import Checker, Ranker, ReplyReader, Router, Rules, WebSearch
+from arklex_search.core.protocols import (
+    Checker,
+    Ranker,
+    ReplyReader,
+    Reviewer,
+    Router,
+    Rules,
+    WebSearch,
+)
 from arklex_search.core.types import Answer, Failure, Message, Source, Status, Usage
 from arklex_search.errors import ModelError, ServiceError, UsageError
 from arklex_search.models.chain import Models
@@ -35,6 +43,7 @@ class Setup:
     router: Router | None
     ranker: Ranker
     checker: Checker
+    reviewer: Reviewer
     rules: Rules
     quote: Callable[[str, Sequence[Source], "Turn"], str | None]
     """An answer in the sources' own sentences, for when no model writes one."""

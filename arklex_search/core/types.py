@@ -45,6 +45,9 @@ class Claim(BaseModel):
     sources: list[int]
     verdict: Verdict
     quote: str | None = None
+    """The first of `quotes`."""
+    quotes: list[str] = Field(default_factory=list)
+    """If it is supported, the words of each of `sources`, in their order."""
 
 
 class Failure(BaseModel):
@@ -122,12 +125,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Support:
-    """A checker's verdict, the numbers of the sources that earn a marker, and their own words."""
+    """A checker's verdict, the numbers of the sources that earn a marker, and a quote of each."""
 
     verdict: Verdict
     score: float = 0
     sources: list[int] = field(default_factory=list)
-    quote: str | None = None
+    quotes: list[str] = field(default_factory=list)
+
+    @property
+    def quote(self) -> str | None:
+        return next(iter(self.quotes), None)
 
 
 @dataclass(frozen=True)
@@ -139,7 +146,7 @@ class Sentence:
     spacing: str = ""
     bullet: str = ""
     statement: str = ""
-    """What there is to check: nothing in a heading."""
+    """What there is to check: nothing in a heading or a question."""
     cited: Sequence[int] = ()
     marker_at: int = 0
     marker_space: str = " "
@@ -152,6 +159,16 @@ class Sentence:
         """The ending, with the marker in its place."""
         before, after = self.ending[: self.marker_at], self.ending[self.marker_at :]
         return before + (marker and self.marker_space) + marker + after
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A sentence for the reviewer, with the one before it and what the checker found."""
+
+    sentence: str
+    cited: Sequence[int]
+    previous: str
+    support: Support
 
 
 Piece = str | Sentence

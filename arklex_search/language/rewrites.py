@@ -18,6 +18,7 @@ from arklex_search.language.terms import terms, words
 from arklex_search.language.topic import points_back, seems_english, stands_alone, subjects
 from arklex_search.text.thinking import without_thinking
 
+_LEFTOVER_TAG = re.compile(r"</?think(?:ing)?>")
 _DECORATION = re.compile(
     r"```\w*$|`|\*\*|</?(?:query|worker|answer|output)>|^\s*(?:[-*>#]+|\d[.)])\s"
 )
@@ -70,7 +71,7 @@ def parse_steps(reply: str, workers: Sequence[str], several: bool) -> list[Step]
 
 def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, str]:
     """The worker and the query, whatever they are wrapped in. Either may be missing."""
-    reply = without_thinking(reply)
+    reply = _LEFTOVER_TAG.sub("", without_thinking(reply))
     if fields := _FIELD.findall(reply):
         reply = "\n".join(_decoded(value) for _, value in sorted(fields, key=_is_query))
     # An id such as "orders" may as well be the first word of a query.

@@ -19,6 +19,7 @@ class Models:
 
     chain: list[Model] = field(default_factory=list)
     cheap: list[Model] = field(default_factory=list)
+    reviewers: list[Model] = field(default_factory=list)
 
     @classmethod
     def from_config(cls, config: BotConfig, llm: "BaseChatModel | None" = None) -> "Models":
@@ -34,7 +35,10 @@ class Models:
             chain = [Model(name if isinstance(name, str) else type(llm).__name__, lambda: llm)]
         for position, fallback in enumerate(config.fallback_models):
             chain += named(fallback, "fallback_models", position)
-        return cls(chain, named(config.planner_model, "planner_model"))
+        reviewers = chain if getattr(llm, "can_review", True) else []
+        if config.review_model:
+            reviewers = named(config.review_model, "review_model")
+        return cls(chain, named(config.planner_model, "planner_model"), reviewers)
 
     @property
     def llm(self) -> "BaseChatModel | None":
@@ -47,16 +51,16 @@ class Models:
 
     def load(self) -> None:
         """Import and build every client, which is too slow to do on the event loop."""
-        for model in self.cheap + self.chain:
+        for model in self.cheap + self.chain + self.reviewers:
             _ = model.llm
 
     async def close(self) -> None:
-        for model in self.cheap + self.chain:
+        for model in self.cheap + self.chain + self.reviewers:
             await model.close()
 
 
 def _configured(model: ModelConfig, config: BotConfig, place: Place) -> list[Model]:
-    if model.name.lower() == EXTRACTIVE:
+    if model.name.lower() in (EXTRACTIVE, "none"):
         return []
     try:
         return [configured_model(model, config.environment)]

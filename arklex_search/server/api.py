@@ -56,6 +56,7 @@ class About(BaseModel):
     role: str
     greeting: str
     summary: str
+    grounding: str
 
 
 async def _owner(service: Served, request: Request, user: Annotated[User, Query()] = None) -> Owner:
@@ -146,7 +147,9 @@ async def about(service: Served) -> About:
     """What a chat page shows before the first message."""
     bot = service.stored.bot
     summary = bot.summary if service.caller.trusted else ""
-    return About(role=bot.config.role, greeting=bot.greeting, summary=summary)
+    return About(
+        role=bot.config.role, greeting=bot.greeting, summary=summary, grounding=bot.config.grounding
+    )
 
 
 @router.get("/health")

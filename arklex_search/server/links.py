@@ -30,7 +30,7 @@ class Linker:
         for found in _MARKER_OR_TICK.finditer(text):
             self._in_code ^= found[0] == "`"
             if not self._in_code and (source := self._web_source(found[1])):
-                pieces += [self._put(text[done : found.start()]), self._link(source)]
+                pieces += [self._put(text[done : found.start()]), self._link(source, found[0])]
                 done = found.end()
         return "".join([*pieces, self._put(text[done:])])
 
@@ -47,10 +47,10 @@ class Linker:
         numbered = (source for source in self.sources if str(source.n) == number)
         return next((s for s in numbered if s.url.startswith(("http://", "https://"))), None)
 
-    def _link(self, source: Source) -> str:
+    def _link(self, source: Source, marker: str) -> str:
         gap = self._put(" " if self._last in ("!", "\\") else "")  # "![" would begin an image
         start = self._length
-        link = self._put(f"[[{source.n}]]({quote(source.url, safe='%/:?#@!$&*+,;=')})")
+        link = self._put(f"[{marker}]({quote(source.url, safe='%/:?#@!$&*+,;=')})")
         span = {"start_index": start, "end_index": self._length}
         citation = {"url": source.url, "title": source.title or source.url, **span}
         self.annotations.append({"type": "url_citation", "url_citation": citation})
@@ -69,7 +69,7 @@ def unlinked(content: str) -> Message:
     The words that cited a source stand in for its passages, so a rewording can be checked.
     """
     sources = {n: Source(n=int(n), url=url, title=site) for n, url, site in _LINK.findall(content)}
-    content = _LINK.sub(r"[\1]", content)
+    content = _LINK.sub(lambda link: link[0][1 : link[0].index("]") + 1], content)
     text, rule, listed = content.rpartition(_LIST)
     lines = [_LISTED.fullmatch(line) for line in listed.splitlines()]
     if rule and all(lines):
@@ -78,7 +78,7 @@ def unlinked(content: str) -> Message:
             sources.setdefault(n, Source(n=int(n), url=title, title=title, kind="document"))
     pieces = _MARKS.split(content)
     for words, marks in zip(pieces[::2], pieces[1::2], strict=False):
-        for n in sources.keys() & _MARKER_OR_TICK.findall(marks):
+        for n in (n for n in sources if f"[{n}]" in marks):  # not for a doubtful `[n?]`
             sources[n].passages.append(words.strip(". \n"))
     restored = sorted(sources.values(), key=lambda source: source.n)
     return Message(role="assistant", content=content, sources=restored)

@@ -36,8 +36,8 @@ def create_mcp_server(bot: Bot) -> MCPServer:
             tuple[Message, ...], Field(description="Earlier messages, for a follow-up.")
         ] = (),
     ) -> Answer:
-        """Look a question up and answer it. In `text`, [n] cites the source numbered n, and
-        [unverified] follows a sentence that no source backs."""
+        """Look a question up and answer it. In `text`, [n] means that source n backs the
+        sentence, [n?] that this could not be checked, and [unverified] that no source does."""
         with _readable_errors():
             answer = await bot.aask(question, history=history)
         if answer.error:

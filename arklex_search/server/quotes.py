@@ -19,11 +19,9 @@ def quoted_answer(answer: Answer) -> Answer:
 
 
 def _quotes(source: Source, claims: Sequence[Claim]) -> list[str]:
+    # A turn of the first release has only `quote`, which may be another source's.
     quotes = (
-        claim.quote
-        for claim in claims
-        if claim.quote
-        and source.n in claim.sources
-        and (len(claim.sources) == 1 or any(claim.quote in text for text in source.passages))
+        q for c in claims if source.n in c.sources for q in c.quotes or filter(None, [c.quote])
     )
-    return list(dict.fromkeys(quotes))
+    own = (quote for quote in quotes if any(quote in text for text in source.passages))
+    return list(dict.fromkeys(own))

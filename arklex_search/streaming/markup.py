@@ -33,7 +33,7 @@ _TRIGGER = regex.compile(r"[\[\]【［<`~\\!(:/&\0]|(?<=www)\.", regex.I)
 
 _NUMBERS = rf"\d{{1,2}}(?: ?[-–,;，、] ?(?:{SOURCE_WORD})?\^?\d{{1,2}}){{0,12}}"
 _MARKER = (
-    rf"[\[【［] ?\^?(?:{SOURCE_WORD})?(?P<numbers>{_NUMBERS})(?:†[^\]】\n]{{0,40}})? ?[\]】］]"
+    rf"[\[【［] ?\^?(?:{SOURCE_WORD})?(?P<numbers>{_NUMBERS})(?:\?|†[^\]】\n]{{0,40}})? ?[\]】］]"
 )
 _LABEL = r"\[(?P<label>(?:[^\[\]\n\0]|\[[^\[\]\n\0]{0,200}\](?:\([^()\s]{0,500}\))?){0,200})\]"
 _TARGET = r"\( ?(?P<target>(?:[^()\n\0]|\([^()\n\0]{0,100}\)){0,2000})\)"
@@ -45,6 +45,8 @@ _NO_ATTRIBUTE = r"[^\w\s.:/=\[【［(<!-]"  # shows that a "<" opened no tag wit
 _SUBSCRIPTED = regex.compile(
     r"(?:(?<![\w'’./]|\d )[a-z]|[^\W_]_\w+|\b(?:arr|array|argv|args|matrix))(?:\[\w{1,3}\])*$"
 )
+# After an operator or an opening dollar, or inside `\(` or `\[`.
+_IN_FORMULA = regex.compile(r"(?:[=∈×] ?|(?<![^\s(])\$\$?|\\[a-z]+ ?|\\[(\[](?:(?!\\[)\]]).)*)$")
 _RANGE = regex.compile(r"(\d+)(?: ?[-–] ?(\d+))?")
 _PLAIN_LINK = regex.compile(r"\[[^\[\]<\\]+\]\([^\[<`\\]+\)")
 _FENCE = regex.compile(r"( *)(`{3,}|~{3,})(.*)", regex.S)
@@ -120,6 +122,8 @@ class MarkupFilter:
         before = _before(found)
         attached = found[0][0] == "[" and not (before[-1].isspace() or self._detached)
         if attached and (0 in cited or _SUBSCRIPTED.search(before)):
+            return None
+        if _IN_FORMULA.search(before):
             return None
         if len(cited) > 1 and not 0 < min(cited) <= max(cited) <= 20:
             return None  # an interval or a list of values

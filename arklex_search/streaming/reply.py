@@ -27,5 +27,5 @@ class Reply:
     def feed(self, chunk: str) -> list[Piece]:
         return self._sentences.feed(self._gate.feed(chunk) if self._may_refuse else chunk)
 
-    def close(self) -> list[Piece]:
-        return self._sentences.feed(self._gate.close()) + self._sentences.close()
+    def close(self, cut: bool = False) -> list[Piece]:
+        return self._sentences.feed(self._gate.close()) + self._sentences.close(cut)

@@ -17,7 +17,9 @@ _RUN = re.compile(rf"(\n)|([{_STOPS}:：|]+|[^\S\n]+)|([^{_PAUSE}]+(?: [^{_PAUSE
 _PLAIN = re.compile(r"[\w ,'-]*[\w,]")
 _STOP = re.compile(f"[{_STOPS}]")
 _CLOSED = re.compile(rf"[^。！？]*[{_CLOSERS}][ |]*")
-_BOLD_HEADING = re.compile(r"\*\*[^*.!\d]{1,60}\*\*")
+# A heading or a question, unless there is a figure in it.
+_NO_STATEMENT = re.compile(rf"\*\*[^*.!\d]{{1,60}}\*\*:?|#\D*|\D*[?？؟][{_CLOSERS}]*")
+_LETTER = re.compile(r"[^\W_]")
 _ABBREVIATED = re.compile(r"\b[a-z]\.[a-z]$", re.I)
 _FULL_STOP = re.compile(rf"\.([{_CLOSERS}]*) +$")
 _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
@@ -49,10 +51,10 @@ class SentenceStream:
             self._take(self._markup.feed(chunk))
         return self._flush()
 
-    def close(self) -> list[Piece]:
+    def close(self, cut: bool = False) -> list[Piece]:
         self._take(self._markup.close())
         self._add_pause("")
-        self._end_sentence()
+        self._end_sentence(cut)
         return self._flush()
 
     def _take(self, pieces: Iterable[Markup]) -> None:
@@ -160,13 +162,15 @@ class SentenceStream:
         self._recent = (self._recent + text)[-40:]
         self._ready.append(text)
 
-    def _end_sentence(self) -> None:
+    def _end_sentence(self, cut: bool = False) -> None:
         words, pause = "".join(self._sentence), "".join(self._pause)
         ending = pause.rstrip()
         bullet = found[0] if (found := _BULLET.match(words)) else ""
         text = words[len(bullet) :] + ending
-        heading = (text.startswith("|") and not self._in_table) or _BOLD_HEADING.fullmatch(text)
-        statement = "" if heading and not self._cited else text
+        heading = (text.startswith("|") and not self._in_table) or _NO_STATEMENT.fullmatch(text)
+        statement = "" if (heading and not self._cited) or not _LETTER.search(text) else text
+        if cut and not _STOP.search(ending):  # half a sentence says nothing that could be backed
+            statement = ""
         # The marker goes before the final punctuation, but after a closing quote or bracket.
         at = len(ending.rstrip(" |")) if _CLOSED.fullmatch(ending[-20:]) else 0
         at = 1 if ending == "." and _ABBREVIATED.search(self._recent) else at
@@ -187,7 +191,7 @@ class SentenceStream:
             if source.n in self._cited and any(
                 all(line in passage for line in self._code) for passage in source.passages
             ):
-                return Support("supported", 1.0, [source.n], max(self._code, key=len)[:400])
+                return Support("supported", 1.0, [source.n], [max(self._code, key=len)[:400]])
         return None
 
     def _flush(self) -> list[Piece]:

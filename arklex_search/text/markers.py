@@ -1,8 +1,8 @@
-"""The `[n]` markers of an answer, as we write them."""
+"""The `[n]` and `[n?]` markers of an answer, as we write them."""
 
 import re
 
-MARKER = r"\[(\d{1,3})\]"
+MARKER = r"\[(\d{1,3})\??\]"
 _WITH_SPACE = re.compile(f" ?{MARKER}")
 
 

@@ -5,9 +5,12 @@ from collections.abc import Iterable
 
 _OPENERS = ("<think>", "<thinking>")
 _CLOSERS = ("</think>", "</thinking>")
-_TAG = re.compile(r"<(/?)think(?:ing)?>")
+_TAG = re.compile(r"(</?think(?:ing)?>)")
 
-END_OF_THINKING = _CLOSERS[0]
+# Thinking starts a line or follows a sentence. Anywhere else, the text is speaking of the tag.
+_PLACE_FOR_THINKING = re.compile(r"(?:\n|[.!?。>]) *$")
+
+END_OF_THINKING = "\x1e"  # a control character, which no model's text keeps
 
 
 def split_unfinished(text: str, tokens: Iterable[str]) -> tuple[str, str]:
@@ -31,6 +34,7 @@ class ThinkingFilter:
     def __init__(self, starts_inside: bool = False) -> None:
         self._inside = False
         self._unfinished = ""
+        self._before, self._mentioned = "\n", False
         self._maybe_thinking: list[str] | None = [] if starts_inside else None
 
     def feed(self, chunk: str) -> str:
@@ -39,19 +43,29 @@ class ThinkingFilter:
         if "<" in text:
             text, self._unfinished = split_unfinished(text, _OPENERS + _CLOSERS)
             parts = _TAG.split(text)
-        kept = [] if self._inside else [parts[0]]
-        for slash, following in zip(parts[1::2], parts[2::2], strict=True):
-            if self._maybe_thinking is not None:
-                kept, self._maybe_thinking = [], None
-            elif slash and not self._inside:
-                kept.append(END_OF_THINKING)
-            self._inside = not slash
-            if slash:
-                kept.append(following)
+        kept: list[str] = []
+        for position, part in enumerate(parts):
+            if position % 2 and not self._is_mention(part):
+                closes = part in _CLOSERS
+                if self._maybe_thinking is not None:
+                    kept, self._maybe_thinking = [], None
+                elif closes and not self._inside:
+                    kept.append(END_OF_THINKING)
+                self._inside, self._before = not closes, "\n"
+            elif not self._inside:
+                kept.append(part)
+                self._before = (self._before + part)[-20:]
         if self._maybe_thinking is None:
             return "".join(kept)
         self._maybe_thinking += kept
         return ""
+
+    def _is_mention(self, tag: str) -> bool:
+        if tag in _CLOSERS:
+            return not self._inside and (self._mentioned or self._before[-1] in "`'\"“")
+        mention = not (self._inside or _PLACE_FOR_THINKING.search(self._before))
+        self._mentioned |= mention
+        return mention
 
     @property
     def held_in_vain(self) -> bool:

@@ -9,11 +9,13 @@ from arklex_search.testing import ScriptedModel, ScriptedProvider
 QUESTION = "Who won the Monaco Grand Prix?"
 FACT = "Charles Leclerc won the Monaco Grand Prix."
 REPLY = "Charles Leclerc won the Monaco Grand Prix [1]."
+WRONG = "The race had 99 laps [1]."
+MARKED = "The race had 99 laps [unverified]."
 PAGE = Source(
     url="https://example.org/monaco",
     title="Monaco report",
     published="2024-05-26",
-    passages=[f"{FACT} Oscar Piastri finished second."],
+    passages=[f"{FACT} Oscar Piastri finished second. The race had 78 laps."],
 )
 
 

@@ -12,7 +12,7 @@ from arklex_search import ServiceError, Source
 from arklex_search.server.front_ends import housekeeping_reply
 from arklex_search.server.links import Linker, unlinked
 from arklex_search.server.mcp import create_mcp_server
-from tests.serving.bots import FACT, PAGE, QUESTION, REPLY, make_bot
+from tests.serving.bots import FACT, MARKED, PAGE, QUESTION, REPLY, WRONG, make_bot
 
 LINKED = REPLY.replace("[1]", f"[[1]]({PAGE.url})")
 
@@ -51,11 +51,11 @@ def test_the_openai_client_holds_a_conversation(chat):
 
 
 def test_content_deltas_alone_hold_the_links_and_marks(chat):
-    send = chat(make_bot(reply=f"{REPLY} He led all 99 laps [1].")[0])
+    send = chat(make_bot(reply=f"{REPLY} He led every lap [1]. {WRONG}")[0])
     *chunks, last = send(user(QUESTION), stream=True, stream_options={"include_usage": True})
     deltas = [chunk.choices[0].delta for chunk in chunks]
     text = "".join(delta.content or "" for delta in deltas)
-    assert text.startswith(LINKED) and "[unverified]" in text
+    assert text == f"{LINKED} He led every lap [[1?]]({PAGE.url}). {MARKED}"
     assert (deltas[0].role, chunks[-1].choices[0].finish_reason) == ("assistant", "stop")
     assert deltas[-2].annotations[0]["url_citation"]["url"] == PAGE.url
     assert last.usage.total_tokens > 0

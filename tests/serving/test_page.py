@@ -45,7 +45,7 @@ def ask(page, message):
 
 def test_unlock_ask_follow_up_cite_reload_stop_retry_and_delete(host, page, monkeypatch):
     monkeypatch.setenv("ARKLEX_SEARCH_SITE_KEYS", "0123456789abcdef")
-    reply = f"🏁🏁🏁 {REPLY}\n\n- He led **all 99** laps [1]."
+    reply = f"🏁🏁🏁 {REPLY}\n\n- The race **had 99** laps [1].\n- He led them all [1]."
 
     def third_hangs(query):
         return asyncio.sleep(60) if len(provider.queries) == 3 else [PAGE]
@@ -63,12 +63,14 @@ def test_unlock_ask_follow_up_cite_reload_stop_retry_and_delete(host, page, monk
     page.reload()
     first = page.locator(".turn").first
     expect(page.locator(".question")).to_have_text([QUESTION, "and who was second there?"])
-    first.locator(".cite").hover()
+    first.locator(".cite.unchecked").hover()
+    expect(page.locator("#quote .verdict")).to_have_text("Not checked against the source")
+    first.locator(".cite").first.hover()
     expect(page.locator("#quote blockquote")).to_have_text(FACT)
     page.keyboard.press("Escape")
     expect(page.locator("#quote")).to_be_hidden()
     assert "".join(first.locator("li .doubted").all_text_contents()).startswith(
-        "He led all 99 laps"
+        "The race had 99 laps"
     )
     assert first.locator("p .doubted").count() == 0
     expect(first.locator(".unverified")).to_be_visible()

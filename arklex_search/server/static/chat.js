@@ -88,6 +88,7 @@ async function start() {
   try {
     const bot = await get("bot");
     if (bot.role) byId("role").textContent = document.title = bot.role;
+    TurnView.quiet = bot.grounding === "quiet";
     byId("greeting").textContent = bot.greeting;
     byId("summary").textContent = bot.summary;
     await openConversation();

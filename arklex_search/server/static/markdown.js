@@ -7,7 +7,7 @@ const INLINE = new RegExp(
   [
     /`(?<code>[^`]+)`/,
     /\\(?<escaped>[!-/:-@[-`{-~])/,
-    /\[(?<cite>\d{1,3})\]/,
+    /\[(?<cite>\d{1,3})(?<doubt>\?)?\]/,
     /\[(?<unverified>unverified)\]/,
     /\[(?<label>[^[\]]{1,300})\]\((?<address>(?:[^\s()]|\([^\s()]*\)){1,2000})\)/,
     /\*\*(?<strong>\S.{0,1000}?)\*\*/,
@@ -25,7 +25,7 @@ const RULE = /^(?:-{3,}|\*{3,})\s*$/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
 
 /**
- * The blocks of `source`. `words(text, offset)` draws plain text, and `cite(n, offset)` a
+ * The blocks of `source`. `words(text, offset)` draws plain text, and `cite(n, offset, doubt)` a
  * citation, or null if there is no such source.
  */
 export function renderMarkdown(source, { words, cite }) {
@@ -37,7 +37,7 @@ export function renderMarkdown(source, { words, cite }) {
       let node;
       if (found.code) node = el("code", {}, words(found.code, start + 1));
       else if (found.escaped) node = words(found.escaped, start + 1);
-      else if (found.cite) node = cite(Number(found.cite), start) ?? words(whole, start);
+      else if (found.cite) node = cite(Number(found.cite), start, Boolean(found.doubt)) ?? words(whole, start);
       else if (found.unverified) node = el("span.unverified", {}, found.unverified);
       else if (found.label) node = link("", found.address, words(found.label, start + 1));
       else if (found.strong) node = el("strong", {}, inline(found.strong, start + 2));

@@ -4,12 +4,15 @@ import { byId, el, link, webAddress } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
 
 const VERDICTS = {
-  supported: "Matches the source",
+  supported: "Backed by the source",
   unsupported: "No source backs this sentence",
   unchecked: "Not checked against the source",
 };
 
 export class TurnView {
+  /** With `grounding: quiet`, no verdict is shown. */
+  static quiet = false;
+
   constructor(message, retry) {
     this.answer = { text: "", sources: [], claims: [] };
     this.activity = el("p.activity.busy", {}, "Thinking");
@@ -71,7 +74,7 @@ export class TurnView {
     this.frame = 0;
     const { text, sources } = this.answer;
     const claims = inUtf16(this.answer.claims, text);
-    const doubted = claims.filter((claim) => claim.verdict === "unsupported");
+    const doubted = claims.filter((claim) => claim.verdict === "unsupported" && !TurnView.quiet);
 
     function words(piece, at) {
       const claim = doubted.find((each) => each.start < at + piece.length && each.end > at);
@@ -81,13 +84,13 @@ export class TurnView {
       return [piece.slice(0, from), marked, ...words(piece.slice(to), claim.end)];
     }
 
-    function cite(n, at) {
+    function cite(n, at, doubt) {
       const source = sources.find((each) => each.n === n);
       const claim = claims.findLast((each) => each.start <= at);
-      return source && citation(source, claim?.sources.includes(n) ? claim : null);
+      return source && citation(source, claim?.sources.includes(n) ? claim : null, doubt);
     }
 
-    const unbroken = text.replace(/ (?=\[\d+\])/g, "\u00a0");
+    const unbroken = text.replace(/ (?=\[\d+\??\])/g, "\u00a0");
     this.text.replaceChildren(...renderMarkdown(unbroken, { words, cite }));
   }
 }
@@ -115,10 +118,11 @@ export function hideQuote() {
   quote.hidden = true;
 }
 
-function citation(source, claim) {
+function citation(source, claim, doubt) {
   // A real <button> is never inline, so it could wrap onto a line without its word.
-  const ariaLabel = `Source ${source.n}: ${source.title}`;
-  const button = el("span.cite", { role: "button", tabIndex: 0, ariaLabel }, source.n);
+  const ariaLabel = `Source ${source.n}${doubt ? ", not checked" : ""}: ${source.title}`;
+  const [kind, label] = doubt ? ["span.cite.unchecked", `${source.n}?`] : ["span.cite", source.n];
+  const button = el(kind, { role: "button", tabIndex: 0, ariaLabel }, label);
   button.setAttribute("aria-describedby", quote.id);
   button.onmouseenter = button.onfocus = button.onclick = () => showQuote(button, source, claim);
   button.onkeydown = ({ key }) => void (key === "Enter" && button.click());
@@ -130,8 +134,9 @@ function citation(source, claim) {
 function showQuote(button, source, claim) {
   clearTimeout(leaving);
   const parts = [origin(source), link(".title", source.url, source.title || source.url)];
-  if (claim?.quote) parts.push(el("blockquote", { dir: "auto" }, claim.quote));
-  if (claim) parts.push(el(`p.verdict.${claim.verdict}`, {}, VERDICTS[claim.verdict]));
+  const words = claim?.quotes?.[claim.sources.indexOf(source.n)] ?? (claim?.sources.length === 1 && claim.quote);
+  if (words) parts.push(el("blockquote", { dir: "auto" }, words));
+  if (claim && !TurnView.quiet) parts.push(el(`p.verdict.${claim.verdict}`, {}, VERDICTS[claim.verdict]));
   quote.replaceChildren(...parts);
   quote.hidden = false;
   const { left, top, bottom } = button.getBoundingClientRect();
@@ -164,6 +169,6 @@ function details({ worker, status, queries, timings, usage, claims }) {
   const shown = Object.entries(rows).filter(([, value]) => value);
   const list = shown.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
   const backed = claims.filter((claim) => claim.verdict === "supported").length;
-  const label = claims.length ? `Details · ${backed} of ${claims.length} backed by a quote` : "Details";
+  const label = claims.length && !TurnView.quiet ? `Details · ${backed} of ${claims.length} backed by a quote` : "Details";
   return el("details", {}, el("summary.quiet", {}, label), el("dl", {}, list));
 }
