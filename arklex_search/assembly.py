@@ -84,3 +84,16 @@ def _build(entry: WorkerConfig, config: BotConfig, models: Models, place: Place)
         cause = error if isinstance(error, ArklexError) else f"{type(error).__name__}: {error}"
         raise UsageError(f"{locate(config.path, place)}: {cause}") from error
     return worker
+
+
+def summary(setup: Setup) -> str:
+    """A bot's services in one line."""
+    model = " then ".join(model.name for model in setup.models.chain) or "extractive (no model)"
+    search = "; ".join(web.describe() for web in setup.webs) or "none"
+    return f"Search: {search}. Model: {model}."
+
+
+def stand_ins(setup: Setup) -> list[str]:
+    """What a bot runs on for want of a key, without its config saying so."""
+    found = [f"keyless {name}" for web in setup.webs for name in web.keyless]
+    return found + ["no model (extractive)"] * (not setup.models.chain and not setup.config.model)

@@ -14,6 +14,7 @@ from arklex_search.cli.main import main, parser
 from arklex_search.config.bot import parse_config
 from arklex_search.schemas import config_schema, task_schema
 from arklex_search.search.providers import PROVIDER_REGISTRY
+from tests.bots import PAGES as SAMPLE_PAGES
 from tests.bots import ROOT
 
 PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -54,6 +55,18 @@ def test_examples_run(page, checkout, monkeypatch):
         monkeypatch.setenv(variable, "none")
     for config in map(yaml.safe_load, blocks(text, "yaml")):
         Bot(parse_config({"workers": "SearchWorker"} | config, checkout / "configs/example.yaml"))
+
+
+def test_the_example_router_ranker_and_checker_answer_together(checkout):
+    text = PAGES[ROOT / "docs/extending.md"]
+    for code in blocks(text, "python"):
+        assert code.count("\n") < 30
+        (checkout / "configs" / code.split()[1]).write_text(code)
+    config = yaml.safe_load(blocks(text, "yaml")[0])
+    config["workers"][1] = {"name": "SearchWorker", "providers": [SAMPLE_PAGES]}
+    answer = Bot(parse_config(config, checkout / "configs/a.yaml")).ask("Can I return a ticket?")
+    assert (answer.status, answer.worker) == ("answered", "handbook+SearchWorker")
+    assert "30 days" in answer.claims[0].quote
 
 
 def test_the_readme_shows_real_output(checkout, capsys):

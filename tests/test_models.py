@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arklex_search import Bot, ServiceError, UsageError
+from arklex_search import Bot, ServiceError, UsageError, assembly
 from arklex_search.failover import CircuitBreaker
 from arklex_search.testing import ScriptedProvider
 from tests.bots import CITED, FACT, QUESTION, openai_at, said, source
@@ -211,9 +211,11 @@ def test_only_open_models_are_given_a_temperature(serve):
 
 def test_the_default_is_the_model_whose_key_is_set(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    assert Bot().summary == "Search: tavily (keyless). Model: extractive (no model)."
+    assert (
+        assembly.summary(Bot().setup) == "Search: tavily (keyless). Model: extractive (no model)."
+    )
     (tmp_path / ".env").write_text("OPENAI_API_KEY=\r\nANTHROPIC_API_KEY=k", encoding="utf-16")
-    assert "anthropic:" in Bot().summary
+    assert "anthropic:" in assembly.summary(Bot().setup)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib.resources import files as package_files
 from pathlib import Path
 
-from arklex_search import files, schemas
+from arklex_search import assembly, files, schemas
 from arklex_search.cli import display, terminal
 from arklex_search.core.bot import Bot
 from arklex_search.core.inputs import as_date
@@ -121,7 +121,7 @@ def check(arguments: Namespace) -> int:
         require_extra("postgres", "psycopg", "A PostgreSQL store")
     if problems := [problem for web in bot.setup.webs for problem in web.problems()]:
         raise UsageError("\n".join(problems))
-    terminal.write(f"Workers: {', '.join(bot.workers)}. {bot.summary}")
+    terminal.write(f"Workers: {', '.join(bot.workers)}. {assembly.summary(bot.setup)}")
     terminal.write("The config is valid. Keys were looked for, not tried.", "good")
     return 0
 
@@ -201,8 +201,8 @@ def _bot(config: Path | None) -> Bot:
 
 def _ready_bot(config: Path | None) -> Bot:
     bot = _bot(config)
-    if config is None or bot.implicit:
-        terminal.note(bot.summary)
+    if config is None or assembly.stand_ins(bot.setup):
+        terminal.note(assembly.summary(bot.setup))
     notices = bot.prepare(lambda label, done, total: terminal.status(f"{label}: {done} of {total}"))
     terminal.status("")
     for notice in notices:

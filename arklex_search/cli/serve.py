@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 
-from arklex_search import loop
+from arklex_search import assembly, loop
 from arklex_search.core.bot import Bot
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.text.urls import is_loopback
@@ -61,7 +61,11 @@ def _check_exposure(bot: Bot, host: str) -> None:
             "`openssl rand -hex 24`"
         )
     allowed = bot.config.server.allow_keyless_search
-    if unsaid := [each for each in bot.implicit if not (allowed and each.startswith("keyless"))]:
+    if unsaid := [
+        each
+        for each in assembly.stand_ins(bot.setup)
+        if not (allowed and each.startswith("keyless"))
+    ]:
         raise UsageError(
             f"serving on {host} would run on {' and '.join(unsaid)}. Set the missing keys, or say "
             "so in the config with `server.allow_keyless_search: true` or `model: extractive`"

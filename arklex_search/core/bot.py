@@ -113,19 +113,6 @@ class Bot:
     def greeting(self) -> str:
         return Turn(self.setup).phrase("greeting")
 
-    @property
-    def summary(self) -> str:
-        """The bot's services in one line."""
-        model = " then ".join(model.name for model in self.models.chain) or "extractive (no model)"
-        search = "; ".join(web.describe() for web in self.setup.webs) or "none"
-        return f"Search: {search}. Model: {model}."
-
-    @property
-    def implicit(self) -> list[str]:
-        """The stand-ins that the bot runs on for want of a key, without the config saying so."""
-        found = [f"keyless {name}" for web in self.setup.webs for name in web.keyless]
-        return found + ["no model (extractive)"] * (not self.models.chain and not self.config.model)
-
     async def _prepare(self, progress: Progress | None) -> list[str]:
         """With no `progress` to report to, the notices are logged."""
         async with self._preparing():

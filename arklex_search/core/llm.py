@@ -1,13 +1,8 @@
-"""A turn's models as one: tried in order, within its time, and counted in its usage."""
+"""Trying a turn's models in order, within its time."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
-
-from arklex_search import loop
 from arklex_search.core.turn import Turn
 from arklex_search.errors import ModelError
 from arklex_search.failover import Failover
@@ -41,27 +36,3 @@ async def with_failover(turn: Turn, attempt: Callable[[Model, float], Awaitable[
         for warning in [*map(str, failover.errors(winner)), *failover.delays]:
             turn.warn(warning)
     return result
-
-
-class TurnModel(BaseChatModel):
-    """What a builder's node gets as `turn.llm`."""
-
-    turn: Any
-
-    @property
-    def _llm_type(self) -> str:
-        return "arklex-search"
-
-    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Any:
-        return self.bind(tools=tools, **options)
-
-    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **given: Any) -> ChatResult:
-        usage = self.turn.log.usage
-        options = {key: value for key, value in given.items() if value is not None}
-        calling = with_failover(
-            self.turn, lambda model, seconds: model.invoke(messages, usage, seconds, **options)
-        )
-        return ChatResult(generations=[ChatGeneration(message=await loop.arun(calling))])
-
-    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
-        return loop.run(self._agenerate(messages, **options))

@@ -220,12 +220,8 @@ def intent_of(message: str, last_answer: str = "") -> Intent:
     return "small_talk" if _is_chatting(text) or all(map(_is_chatting, rest)) else "lookup"
 
 
-def is_chat(message: str) -> bool:
-    return intent_of(message) == "small_talk"
-
-
 def is_about_the_bot(message: str) -> bool:
-    """A looser test than `is_chat`, for a bot that has only the open web to ask about itself."""
+    """A looser test for small talk, for a bot that has only the open web to ask about itself."""
     if len(message) > _LONGEST or _SPECIFIC.search(message) or points_back(message):
         return False
     text = _without_request(_plain(message))

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
+from arklex_search import assembly
 from arklex_search.conversations import Conversation, Owner, Summary
 from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import NAME_PATTERN
@@ -146,7 +147,7 @@ def delete_conversation(conversation_id: str, service: Served, owner: Owned) -> 
 async def about(service: Served) -> About:
     """What a chat page shows before the first message."""
     bot = service.stored.bot
-    summary = bot.summary if service.caller.trusted else ""
+    summary = assembly.summary(bot.setup) if service.caller.trusted else ""
     return About(
         role=bot.config.role, greeting=bot.greeting, summary=summary, grounding=bot.config.grounding
     )

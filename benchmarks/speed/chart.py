@@ -7,6 +7,7 @@ PANELS = {
     "tokens": ("Prompt tokens a turn", "{:,.0f}"),
     "cpu": ("CPU a turn, ms", "{:.1f}"),
 }
+COLOURS = {"ours": "#2563eb", "reviewed": "#2563eb"}
 LEFT, PANEL, BAR, ROW = 170, 220, 150, 26
 
 
@@ -20,7 +21,7 @@ def chart(figures):
         parts.append(f'<text x="{x}" y="22" font-weight="bold">{title}</text>')
         for row, name in enumerate(NAMES):
             value, y = figures[name][key], 36 + ROW * row
-            length, colour = round(BAR * value / most), "#2563eb" if name == "ours" else "#a8b0bd"
+            length, colour = round(BAR * value / most), COLOURS.get(name, "#a8b0bd")
             parts.append(f'<rect x="{x}" y="{y}" width="{length}" height="18" fill="{colour}"/>')
             parts.append(f'<text x="{x + length + 6}" y="{y + 14}">{form.format(value)}</text>')
     size = f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12"'

@@ -15,7 +15,8 @@ from benchmarks.evidence import contains
 from benchmarks.speed.services import FOLLOW_UPS
 
 NAMES = {
-    "ours": "arklex-search",
+    "ours": "arklex-search, no review",
+    "reviewed": "arklex-search, reviewed",
     "floor": "Floor",
     "plain": "Plain two-node worker",
     "agent": "LangChain create_agent",

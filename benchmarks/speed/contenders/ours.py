@@ -1,4 +1,4 @@
-"""arklex-search with default settings."""
+"""arklex-search before review, and otherwise with default settings."""
 
 import sys
 from pathlib import Path
@@ -16,7 +16,8 @@ def build(job):
         about = "Questions about our tickets and refunds"
         workers.append({"name": "RAGWorker", "description": about, "docs": HANDBOOK})
     model = {"name": f"openai:{job['model']}", "base_url": job["model_url"]}
-    bot = Bot({"role": "news assistant", "model": model, "workers": workers})
+    config = {"role": "news assistant", "model": model, "workers": workers}
+    bot = Bot(config | {"review_model": job.get("review_model", "none")})
 
     def start():
         history = []
