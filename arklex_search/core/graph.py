@@ -47,7 +47,7 @@ class TurnGraph:
         graph = StateGraph(TurnState).add_edge(START, "plan")
         graph.add_node("plan", self._plan, destinations=tuple(workers))
         for name in workers:
-            graph.add_node(name, self._work, input_schema=Task).add_edge(name, "compose")
+            graph.add_node(name, self._work, input_schema=Task, destinations=("compose", END))
         fallbacks = {
             w.options.fallback: "fallback" for w in workers.values() if self._fallback(w.name)
         }
@@ -82,15 +82,16 @@ class TurnGraph:
                 raise UsageError(unknown_name("worker", step.worker, self._workers))
         return plan
 
-    async def _work(self, state: Task) -> TurnState:
+    async def _work(self, state: Task) -> Command[Any]:
         """With one step, the worker answers. With several, it only gives its sources."""
         turn, plan, step = current_turn(), state["plan"], state["step"]
         turn.log.emit(RoutedEvent(step.worker))
         if len(plan.steps) > 1:
             finding = await find_sources(step, turn, turn.seconds_left * _SHARE_FOR_STEPS)
-            return {"findings": [(state["part"], finding)]}
+            return Command(update={"findings": [(state["part"], finding)]}, goto="compose")
         result = await take_turn(Plan(step.worker, step.query, plan.intent), turn)
-        return {"findings": [(0, Finding(step))], "result": result}
+        onward = "compose" if result["answer"].status == "no_evidence" else ()
+        return Command(update={"findings": [(0, Finding(step))], "result": result}, goto=onward)
 
     async def _compose(self, state: TurnState) -> Command[Any]:
         """Hand over what came to nothing; otherwise end with the one answer."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from base64 import b64decode
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from arklex_search.text.plain import one_line
 
@@ -71,6 +72,11 @@ _CALLED_PUBLIC = re.compile(
 
 def redact(text: str, patterns: Sequence[re.Pattern[str]] = ()) -> str:
     """`text` on one line, without addresses, phone and card numbers, secrets or `patterns`."""
+    return _redacted(text, tuple(patterns))
+
+
+@lru_cache(maxsize=64)  # the planner and the gate both read every recent message
+def _redacted(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
     typed = _without(_INVISIBLE.sub("", text), patterns)
     plain = _LOOK_ALIKE.sub(_as_ascii, typed)
     text = _PLAIN_PRIVATE.sub(" ", one_line(_without(plain, patterns) if plain != typed else plain))

@@ -27,7 +27,9 @@ def bm25(
 ) -> list[float]:
     """Each document's score for the query's terms, which a mapping gives weights."""
     weights = query if isinstance(query, Mapping) else dict.fromkeys(query, 1.0)
-    matches = [Counter(filter(weights.__contains__, document)) for document in documents]
+    found = (list(filter(weights.__contains__, document)) for document in documents)
+    # Most passages match a word or none, for which a Counter is slow to build.
+    matches = [Counter(hits) if hits[1:] else dict.fromkeys(hits, 1) for hits in found]
     matched = Counter(term for match in matches for term in match)
     corpus = corpus or Corpus(len(documents), matched, sum(map(len, documents)))
     worth = {term: weights[term] * corpus.idf(term) for term in matched}
