@@ -130,6 +130,16 @@ def test_ask_prints_only_the_answer_as_json(cli, save):
     assert "12 years" in json.loads(out)["text"]
 
 
+def test_the_terminal_shows_three_kinds_of_mark(cli, save, serve):
+    reply = f"{CITED} One charge is good for a day [1]. It lasts 9 hours [1]."
+    model = openai_at(serve(lambda request: openai_reply(request, reply)))
+    search = tavily_at(serve(lambda _: tavily_reply(PAGE)))
+    config = save({"model": model, "review_model": "none", "workers": [search]})
+    code, out, _ = cli("ask", "--config", config, QUESTION)
+    assert code == 0
+    assert f"{CITED} One charge is good for a day [1?]. It lasts 9 hours [unverified]." in out
+
+
 def test_control_characters_never_reach_the_terminal(cli, save, serve):
     page = (PAGE[0], "X200\x1b]0;owned\x07 review", PAGE[2].replace("18", "\x1b[2J\x9b18"))
     config = save({"workers": [tavily_at(serve(lambda _: tavily_reply(page)))]})

@@ -9,7 +9,8 @@ import pytest
 from arklex_search import Bot
 from arklex_search.checking import review
 from arklex_search.testing import ScriptedProvider
-from tests.bots import CITED, FACT, QUESTION, scripted_bot, source
+from tests.bots import CITED, FACT, QUESTION, openai_at, scripted_bot, source
+from tests.loopback import openai_reply
 from tests.reviewers import ReviewingModel, judged
 
 LOOSE = "You get 18 hours from one charge [1]."
@@ -40,6 +41,25 @@ def test_one_call_confirms_marks_and_leaves_alone():
     ]
     assert (len(model.reviews), answer.usage.model_calls, answer.warnings) == (1, 2, [])
     assert "review" in answer.timings
+
+
+def test_another_model_can_review_and_its_tokens_count(serve):
+    server = serve(lambda asked: openai_reply(asked, judged(prompt_of(asked), VERDICTS)))
+    answer = scripted_bot(LOOSE, review_model=openai_at(server))[0].ask(QUESTION)
+    assert (answer.status, answer.text, answer.usage.model_calls) == ("answered", LOOSE, 2)
+    assert answer.usage.prompt_tokens > scripted_bot(LOOSE)[0].ask(QUESTION).usage.prompt_tokens
+
+
+def prompt_of(request):
+    return request.json["messages"][-1]["content"]
+
+
+def test_the_reviewer_is_told_when_rows_were_left_out():
+    rows = source(title="Your orders (10 of 37 rows)", text="order: BW-1002; status: shipped")
+    bot, model = reviewed_bot("You have 10 orders [1].", results=[rows])
+    answer = bot.ask("How many orders do I have?")
+    assert (answer.status, answer.text) == ("answered", "You have 10 orders [unverified].")
+    assert "10 of 37" in model.reviews[0]
 
 
 def test_a_copy_needs_no_call():

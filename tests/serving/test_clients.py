@@ -161,6 +161,14 @@ async def test_the_mcp_client_holds_a_conversation():
         assert blank.is_error and "empty" in blank.content[0].text
 
 
+async def test_mcp_shows_three_kinds_of_mark():
+    bot, _ = make_bot(reply=f"{REPLY} He led every lap [1]. {WRONG}")
+    async with Client(create_mcp_server(bot)) as client:
+        answer = (await client.call_tool("ask", {"question": QUESTION})).structured_content
+    assert answer["status"] == "answered"
+    assert answer["text"] == f"{REPLY} He led every lap [1?]. {MARKED}"
+
+
 async def test_mcp_reports_failures_and_keeps_documents_to_quotes():
     bot, _ = make_bot(results=[PAGE.model_copy(update={"kind": "document"})])
     async with Client(create_mcp_server(bot)) as client:
