@@ -1,19 +1,16 @@
-"""What LangChain code sees of us: a worker as a node or a tool, and a turn's models as one."""
+"""A worker inside someone else's LangGraph graph or LangChain agent."""
 
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.config import get_stream_writer
 
 from arklex_search import loop
 from arklex_search.core.events import AnswerEvent, Event
-from arklex_search.core.llm import with_failover
 from arklex_search.core.types import Answer, Message
 from arklex_search.errors import UsageError
 
@@ -80,27 +77,3 @@ def _ours(message: BaseMessage) -> Message:
     if "answer" in message.response_metadata:
         return Answer.model_validate(message.response_metadata["answer"]).as_message()
     return Message(role="assistant", content=message.text)
-
-
-class TurnModel(BaseChatModel):
-    """What a builder's node gets as `turn.llm`."""
-
-    turn: Any
-
-    @property
-    def _llm_type(self) -> str:
-        return "arklex-search"
-
-    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Any:
-        return self.bind(tools=tools, **options)
-
-    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **given: Any) -> ChatResult:
-        usage = self.turn.log.usage
-        options = {key: value for key, value in given.items() if value is not None}
-        calling = with_failover(
-            self.turn, lambda model, seconds: model.invoke(messages, usage, seconds, **options)
-        )
-        return ChatResult(generations=[ChatGeneration(message=await loop.arun(calling))])
-
-    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
-        return loop.run(self._agenerate(messages, **options))

@@ -110,7 +110,7 @@ class Turn:
     @property
     def llm(self) -> "BaseChatModel | None":
         """The bot's models as one, with failover and counted usage. None if it is extractive."""
-        from arklex_search.hosts import TurnModel
+        from arklex_search.turn_model import TurnModel
 
         return TurnModel(turn=self) if self.models.chain else None
 
