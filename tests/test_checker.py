@@ -65,6 +65,12 @@ def test_a_row_backs_only_its_own_values(sentence, expected):
     assert verdict(sentence, *ORDERS, kind="database") == expected
 
 
+def test_a_table_row_or_a_step_is_a_copy_without_its_link():
+    page = "|App|For iOS. [Learn more](/apps-2).|\n\n3. [Export your data](#export)"
+    assert verdict("|App|For iOS. Learn more.|", page) == "supported"
+    assert verdict("Export your data", page) == "supported"
+
+
 def test_another_figure_in_the_same_words_is_rejected():
     assert verdict("Refunds are given within 60 days of purchase.", REFUNDS) == "unsupported"
 

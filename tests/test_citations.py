@@ -219,6 +219,7 @@ def test_strict_holds_a_sentence_until_it_is_checked():
         "| plan | price |\n| Basic | $5 |",
         "It is so. I'm sorry, said the mayor of St. Paul. Is it 5 km?",
         "It opened in 1990.[4] See [the map](https://maps.test/a) or www.maps.test for [sic] more.",
+        "See [Search]({{ site.url }}/search-2) for more. Open the [**app**](../app%201.md).",
         "- Not all of them.\n2. 東京は大きい。人口は1400万人です。",
     ],
 )

@@ -75,10 +75,10 @@ def check_claim(
 
 def _copies(sentence: str, claim: Wording, sources: Sequence[Source]) -> dict[int, str]:
     """The quote of each source that has the original."""
-    found = {}
+    found, claimed = {}, Wording(sentence).shown
     for source in sources:
         lines = [placed.line for placed in lines_of([source])]
-        same = (line for line in lines if _is_verbatim(sentence, line.text))
+        same = (line for line in lines if _is_verbatim(claimed, line.shown))
         near = (line for line in lines if is_copy(claim, line, source.kind == "database"))
         if line := next(same, None) or next(near, None):
             found[source.n] = quote_of(sentence, [line], source)

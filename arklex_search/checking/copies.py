@@ -12,6 +12,7 @@ from arklex_search.language.terms import stem, words
 from arklex_search.language.wording import LINKING
 
 _SIGN = re.compile(r"[$€£¥₹%<>≤≥]|(?<![\w)])[-−](?=\d)")
+_LINK = re.compile(r"\[([^][]{0,200})\]\([^()]{0,2000}\)")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][\w-]*")
 _EMPHASIS = re.compile(r"[*_`]|^[\s>#•+-]*(?:\d{1,3}[.)] )?(?<!-)")
 _CELL = re.compile(r"(?:^|; )([^:;]{1,60}): ")
@@ -30,10 +31,11 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.shown = _LINK.sub(r"\1", text)  # an answer may lose a link, and keep its label
 
     @cached_property
     def said(self) -> list[str]:
-        return words(self.text)
+        return words(self.shown)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -41,7 +43,7 @@ class Wording:
 
     @cached_property
     def signs(self) -> set[str]:
-        return set(_SIGN.findall(self.text))
+        return set(_SIGN.findall(self.shown))
 
     @cached_property
     def limits(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Sources as the sentences and rows that can be quoted."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms
 
 QUOTE_CHARS = 400
+_TABLE_ROW = re.compile(r"^\|.*\S", re.MULTILINE)
 
 
 class Line(Wording):
@@ -37,8 +39,8 @@ def lines_of(sources: Iterable[Source]) -> list[Placed]:
 @lru_cache(maxsize=256)  # every sentence of an answer is held against the same passages
 def _split(passage: str, is_row: bool) -> Sequence[Line]:
     parts = sentences(passage)
-    whole = [passage] if is_row and len(parts) > 1 and "\n" not in passage else []
-    return [Line(text) for text in parts + whole]
+    rows = [passage] if is_row and "\n" not in passage else _TABLE_ROW.findall(passage)
+    return [Line(text) for text in parts + [row for row in rows if row not in parts]]
 
 
 def quote_of(sentence: str, lines: Sequence[Line], source: Source) -> str:
