@@ -271,5 +271,9 @@ def test_a_part_without_its_method_is_refused_at_load():
 def test_the_drawing_is_of_the_graph_that_runs(capsys):
     assert main(["graph", "--config", str(ROOT / "configs/multi.yaml")]) == 0
     drawing = capsys.readouterr().out
-    for edge in ("plan -.-> RAGWorker", "RAGWorker --> compose", "fallback&nbsp; .-> SearchWorker"):
+    for edge in (
+        "plan -.-> RAGWorker",
+        "RAGWorker -.-> compose",
+        "fallback&nbsp; .-> SearchWorker",
+    ):
         assert edge in drawing
