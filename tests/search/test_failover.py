@@ -88,8 +88,8 @@ async def test_a_lasting_failure_is_not_retried_but_the_next_turn_still_tries(we
 
 async def test_a_long_pause_is_probed_and_ends_at_the_first_success(web_of):
     provider = ScriptedProvider([PAGE])
-    provider.breaker.trip(failure("rate_limit", 30))
     web, turns = web_of(provider), [turn_of() for _ in range(50)]
+    provider.breaker.trip(failure("rate_limit", 30))
     async with asyncio.timeout(15):
         found = await asyncio.gather(*(web.search(f"tea {n}", t) for n, t in enumerate(turns)))
     assert found == [[PAGE]] * 50
@@ -100,9 +100,9 @@ async def test_a_pause_that_lasts_gets_few_requests_and_keeps_nobody_waiting(web
     monkeypatch.setattr("arklex_search.failover._LONGEST_WAIT", 0.6)
     monkeypatch.setattr("arklex_search.failover._PROBE_SECONDS", 0.2)
     provider = ScriptedProvider(failure("rate_limit", 30))
-    provider.breaker.trip(failure("rate_limit", 30))
     web = web_of(provider)
-    searches = (web.search(f"tea {n}", turn_of()) for n in range(50))
+    searches = [web.search(f"tea {n}", turn_of()) for n in range(50)]
+    provider.breaker.trip(failure("rate_limit", 30))
     errors = await asyncio.wait_for(asyncio.gather(*searches, return_exceptions=True), 15)
     assert {error.kind for error in errors} == {"rate_limit"}
     assert len(provider.queries) < 10

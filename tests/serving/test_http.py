@@ -81,8 +81,7 @@ def test_a_locked_store_fails_in_time_and_holds_up_no_stateless_turn(host, store
             stateless = client.post("/ai-web-search-agent", json={"prompt": QUESTION})
             assert stateless.json()["status"] == "answered"
             assert client.get("/health").status_code == 503
-        eventually(lambda: client.get("/health").status_code == 200)
-        eventually(lambda: spent(other))
+        eventually(lambda: client.get("/health").status_code == 200 and spent(other))
         assert spent(other).searches == 1
 
 
