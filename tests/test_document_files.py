@@ -12,15 +12,16 @@ from docx.oxml.ns import nsdecls
 
 from arklex_search import UsageError
 from arklex_search.documents.folders import list_files
-from arklex_search.documents.formats import heading_sections, markdown_blocks, read_sections
+from arklex_search.documents.formats import heading_sections, markdown_blocks, read_file
 from arklex_search.documents.html import HtmlDocument
+from arklex_search.documents.options import DocumentSource
 from tests.pdfs import pdf
 
 
 def read(path, data=None, limit=1_000_000):
     if data is not None:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-    return [(s.url, s.title, *s.passages) for s in read_sections(path, path.name, limit)]
+    return [(s.url, s.title, *s.passages) for s in read_file(path, path.name, limit).sections]
 
 
 def test_markdown_is_cited_by_heading(tmp_path):
@@ -119,7 +120,9 @@ def test_hidden_files_and_links_are_never_listed(tmp_path):
         (root / name).symlink_to(target)
     os.mkfifo(root / "pipe.txt")
     notices = []
-    assert [file.url for file in list_files([root], notices).values()] == ["my docs/Réglé.TXT"]
+    assert [file.url for file in list_files([DocumentSource(source=root)], notices).values()] == [
+        "my docs/Réglé.TXT"
+    ]
     named = " ".join(notices)
     assert all(name in named for name in ["env.txt", "git", "out.md", "a.xls", "pipe.txt"])
     assert ".env" not in named
@@ -129,7 +132,9 @@ def test_folders_of_one_name_are_told_apart(tmp_path):
     for language in ("en", "fr"):
         (tmp_path / language / "faq").mkdir(parents=True)
         (tmp_path / language / "faq/a.md").write_text("text")
-    found = list_files([tmp_path / "en/faq", tmp_path / "fr/faq", tmp_path / "en/faq"], [])
+    found = list_files(
+        [DocumentSource(source=tmp_path / f"{code}/faq") for code in ("en", "fr", "en")], []
+    )
     assert [file.url for file in found.values()] == ["en/faq/a.md", "fr/faq/a.md"]
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from arklex_search import Bot, RAGWorker, UsageError
+from arklex_search.config.bot import Limits
 from arklex_search.documents import index, indexer
+from arklex_search.documents.options import DocumentSource
 from arklex_search.files import user_folder
 from arklex_search.testing import ScriptedModel
 from tests.pdfs import pdf
@@ -35,13 +37,13 @@ def docs(tmp_path):
 
 @pytest.fixture
 def reads(monkeypatch):
-    names, real = [], indexer.read_sections
+    names, real = [], indexer.read_file
 
     def recording(path, *rest):
         names.append(path.name)
         return real(path, *rest)
 
-    monkeypatch.setattr(indexer, "read_sections", recording)
+    monkeypatch.setattr(indexer, "read_file", recording)
     return names
 
 
@@ -168,7 +170,7 @@ async def test_an_index_deleted_under_a_running_bot_comes_back(docs):
 
 def test_bots_that_start_together_share_one_index(docs):
     def start(_):
-        return asyncio.run(indexer.Indexer([docs], {}, bot_over(docs).config.limits).update(print))
+        return asyncio.run(indexer.Indexer([DocumentSource(source=docs)], Limits()).update(print))
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(start, range(6))) == [[]] * 6

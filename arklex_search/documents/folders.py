@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arklex_search.documents.formats import SUFFIXES
+from arklex_search.documents.options import DocumentSource
 from arklex_search.text.plain import one_line
 
 
@@ -18,8 +19,9 @@ class File(NamedTuple):
     stamp: str
 
 
-def list_files(roots: Sequence[Path], notices: list[str]) -> dict[str, File]:
-    """The documents at or under `roots`, by a key. Skipped ones, unless hidden, get notices."""
+def list_files(docs: Sequence[DocumentSource], notices: list[str]) -> dict[str, File]:
+    """The files that `docs` name, by a key. Skipped ones, unless hidden, get notices."""
+    roots = [doc.source for doc in docs if isinstance(doc.source, Path)]
     found = (file for root in roots for file in _walk(root, _label(root, roots), notices))
     return {ascii(str(file.path)): file for file in found}
 

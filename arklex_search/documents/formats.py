@@ -5,10 +5,10 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arklex_search.core.types import Source
 from arklex_search.documents.html import Block, HtmlDocument
@@ -31,16 +31,23 @@ _PROSE = re.compile(r"(?!\w{1,3}[.)] )\w")  # not an item of a list
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
-def read_sections(path: Path, url: str, max_bytes: int) -> list[Source]:
-    """The sections of a file that is cited as `url`. Raises `UsageError` if it is unreadable."""
+class Reading(NamedTuple):
+    """A file's sections, and what of it was left out."""
+
+    sections: list[Source]
+    notices: Sequence[str] = ()
+
+
+def read_file(path: Path, url: str, max_bytes: int) -> Reading:
+    """The file that is cited as `url`. Raises `UsageError` if it is unreadable."""
     kind = path.suffix.lower()
     try:
         if path.stat().st_size > max_bytes:
             raise UsageError(f"larger than the limit of {max_bytes:,} bytes")
         if kind == ".pdf":
-            return page_sections(pdf_pages(path.read_bytes()), url, path.stem)
+            return Reading(page_sections(pdf_pages(path.read_bytes()), url, path.stem))
         title, blocks = _READERS[kind](path, max_bytes)
-        return heading_sections(blocks, url, title, untitled=path.stem)
+        return Reading(heading_sections(blocks, url, title, untitled=path.stem))
     except UsageError as error:
         raise UsageError(str(error).removeprefix(f"{path}: ")) from None
     except OSError as error:

@@ -4,12 +4,12 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from arklex_search.config.bot import Limits
 from arklex_search.documents.folders import File, list_files
-from arklex_search.documents.formats import read_sections
+from arklex_search.documents.formats import read_file
 from arklex_search.documents.index import Document, Index, is_damage
+from arklex_search.documents.options import DocumentSource
 from arklex_search.documents.sites import crawl
 from arklex_search.errors import UsageError
 
@@ -20,11 +20,9 @@ _BATCH_SECONDS = 0.25  # between batches, work is saved and can be interrupted
 
 
 class Indexer:
-    """`roots` are files and folders; `sites` are start addresses with their number of pages."""
-
-    def __init__(self, roots: Sequence[Path], sites: dict[str, int], limits: Limits) -> None:
-        self._roots, self._sites, self._limits = roots, sites, limits
-        self.index = Index(ascii([roots, sites, limits.document_bytes]))
+    def __init__(self, docs: Sequence[DocumentSource], limits: Limits) -> None:
+        self._docs, self._limits = docs, limits
+        self.index = Index(ascii([docs, limits.document_bytes]))
 
     async def update(self, progress: Progress) -> list[str]:
         """Index what changed and drop what is gone. Returns a notice for all that is unreadable."""
@@ -39,8 +37,9 @@ class Indexer:
         stamps = await asyncio.to_thread(self.index.open)
         notices: list[str] = []
         labels = await self._update_files(stamps, notices, progress)
-        for start, num in self._sites.items():
-            notices += await self._update_site(start, num, stamps, progress)
+        for site in self._docs:
+            if isinstance(site.source, str):
+                notices += await self._update_site(site, stamps, progress)
         for name in await asyncio.to_thread(self.index.survey):
             label = labels.get(name) or name.partition(" ")[2]
             hint = "; a scanned PDF needs OCR first" if label.lower().endswith(".pdf") else ""
@@ -51,7 +50,7 @@ class Indexer:
         self, stamps: dict[str, str], notices: list[str], progress: Progress
     ) -> dict[str, str]:
         """Returns the address that each file is cited by."""
-        files = await asyncio.to_thread(list_files, self._roots, notices)
+        files = await asyncio.to_thread(list_files, self._docs, notices)
         gone = [name for name in stamps if name not in files and not name.startswith("http")]
         if gone:
             await asyncio.to_thread(self.index.write, [], gone)
@@ -68,7 +67,7 @@ class Indexer:
         read, unreadable, end = [], [], time.monotonic() + _BATCH_SECONDS
         for name, file in waiting:
             try:
-                sections = read_sections(file.path, file.url, self._limits.document_bytes)
+                sections = read_file(file.path, file.url, self._limits.document_bytes).sections
                 read.append(Document(name, file.stamp, sections))
             except UsageError as error:  # left out of the index, so it is tried again next time
                 notices.append(f"{file.url}: {error}")
@@ -79,14 +78,15 @@ class Indexer:
         return len(read) + len(unreadable)
 
     async def _update_site(
-        self, start: str, num: int, stamps: dict[str, str], progress: Progress
+        self, site: DocumentSource, stamps: dict[str, str], progress: Progress
     ) -> list[str]:
+        start, num = site.source, site.num
         kept = {name: float(stamps[name]) for name in stamps if name.startswith(f"{start} ")}
         if 0 <= time.time() - max(kept.values(), default=0) < _SITE_SECONDS:
             return []
         label = f"Reading {start}"
         progress(label, 0, num)
-        found = await crawl(start, num, self._limits.page_bytes, lambda n: progress(label, n, num))
+        found = await crawl(site, self._limits.page_bytes, lambda n: progress(label, n, num))
         progress(label, num, num)
         now = str(time.time())
         pages = [Document(f"{start} {url}", now, page) for url, page in found.pages.items()]

@@ -12,6 +12,7 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 from arklex_search.core.types import Source
 from arklex_search.documents.formats import heading_sections, markdown_blocks, page_sections
 from arklex_search.documents.html import Block, HtmlDocument
+from arklex_search.documents.options import DocumentSource
 from arklex_search.errors import ArklexError, UsageError, require_extra
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.reader import USER_AGENT, Fetched, FetchError, fetch
@@ -33,8 +34,9 @@ class Crawl:
     complete: bool = True
 
 
-async def crawl(start: str, num: int, max_bytes: int, progress: Callable[[int], None]) -> Crawl:
-    """Up to `num` pages of the site of `start`: first those below it, then the nearest."""
+async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], None]) -> Crawl:
+    """Up to `num` pages of the site: first those below its address, then the nearest."""
+    start, num = str(site.source), site.num
     get = partial(fetch, max_bytes=max_bytes, seconds=_SECONDS, trusted_origin=start)
     try:
         require_extra("documents", "protego", "Reading a site")

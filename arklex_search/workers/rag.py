@@ -7,20 +7,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    PositiveInt,
-    TypeAdapter,
-    ValidationInfo,
 )
 
 from arklex_search.config.bot import BotConfig
-from arklex_search.config.options import ExistingPath, OneOrMore, Options
+from arklex_search.config.options import OneOrMore
 from arklex_search.core.generator import ToolGenerator
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import current_turn
@@ -34,9 +28,9 @@ from arklex_search.core.worker import (
 )
 from arklex_search.documents.index import Index
 from arklex_search.documents.indexer import Indexer
+from arklex_search.documents.options import DocsEntry
 from arklex_search.documents.retrieval import coverage, retrieve
 from arklex_search.errors import ServiceError
-from arklex_search.text.urls import host_of
 from arklex_search.workers.registry import register_worker
 
 T = TypeVar("T")
@@ -44,33 +38,10 @@ logger = logging.getLogger("arklex_search")
 _REFRESH_SECONDS = 300
 
 
-def _path_or_address(source: str | Path, info: ValidationInfo) -> str | Path:
-    if "://" not in (typed := str(source).strip()):
-        if not typed:
-            raise ValueError("must name a file, a folder or a web address")
-        return TypeAdapter(ExistingPath).validate_python(typed, context=info.context)
-    if host_of(typed) is None:
-        raise ValueError("must be an http:// or https:// address with no password in it")
-    return typed[:5].lower() + typed[5:].replace(" ", "%20")
-
-
-class DocumentSource(Options):
-    """A file, a folder or a site."""
-
-    shorthand = "source"
-
-    source: Annotated[str | Path, AfterValidator(_path_or_address)]
-    num: PositiveInt = 1
-    """For a site, the most pages to read."""
-
-
-_Entry = Annotated[DocumentSource, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
-
-
 class RAGOptions(WorkerOptions):
     """Which documents to answer from."""
 
-    docs: Annotated[OneOrMore[_Entry], Field(min_length=1)]
+    docs: Annotated[OneOrMore[DocsEntry], Field(min_length=1)]
 
 
 @register_worker
@@ -84,9 +55,7 @@ class RAGWorker(BaseWorker):
         return chain(retriever=self._retrieve, tool_generator=ToolGenerator.context_generate)
 
     async def prepare(self, config: BotConfig, progress: Progress) -> list[str]:
-        roots = [doc.source for doc in self.options.docs if isinstance(doc.source, Path)]
-        sites = {doc.source: doc.num for doc in self.options.docs if isinstance(doc.source, str)}
-        self._indexer = Indexer(roots, sites, config.limits)
+        self._indexer = Indexer(self.options.docs, config.limits)
         await self._update(progress)
         return self._unread
 
