@@ -34,7 +34,7 @@ def test_markdown_is_cited_by_heading(tmp_path):
         (
             "a.md#returns--refunds",
             "Shop rules › Returns & refunds",
-            "Within 30 days.\n```sh\n# not a heading\n```",
+            "Within 30 days.\n\n```\n# not a heading\n```",
         ),
         ("a.md#notes", "Shop rules › Returns & refunds › Notes", "First."),
         ("a.md#notes-1", "Shop rules › Delivery › Notes", "Second."),
@@ -59,7 +59,7 @@ def test_html_keeps_all_of_its_content(tmp_path):
         (
             "a.html#top",
             "Help › Fees & times",
-            "Two lines.\n- One\n- Two\n| Zone | Cost |\n| Europe | 6 euros |",
+            "Two lines.\n\n- One\n- Two\n\n| Zone | Cost |\n|---|---|\n| Europe | 6 euros |",
         ),
         ("a.html#contact-us", "Help › Fees & times › Contact", "Write to us."),
     ]

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arklex_search.core.types import Source
-from arklex_search.documents.html import Block, HtmlDocument
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.files import read_text
 from arklex_search.language.terms import STOP_WORDS
+from arklex_search.readers.document import Block, Input
 from arklex_search.search.extract import pdf_pages
 from arklex_search.text.plain import one_line, printable
 
@@ -135,14 +135,16 @@ def _text(path: Path, max_bytes: int) -> tuple[str, Iterable[Block]]:
 
 
 def _markdown(path: Path, max_bytes: int) -> tuple[str, Iterable[Block]]:
-    text, title = _read(path, max_bytes), None
-    if front := _FRONT_MATTER.match(text):
-        text, title = text[front.end() :], re.search(r"(?m)^title:(.*)", front[1])
-    return title[1].strip(" '\"") if title else "", markdown_blocks(text)
+    from arklex_search.readers import markdown
+
+    page = markdown.read(Input(path, max_bytes, str))
+    return page.title, page.blocks
 
 
 def _html(path: Path, max_bytes: int) -> tuple[str, Iterable[Block]]:
-    page = HtmlDocument(_read(path, max_bytes))
+    from arklex_search.readers import html
+
+    page = html.read(Input(path, max_bytes, str))
     return page.title, page.blocks
 
 
@@ -195,6 +197,7 @@ def _word_text(element: Any) -> str:
 _READERS: dict[str, Callable[[Path, int], tuple[str, Iterable[Block]]]] = {
     ".md": _markdown,
     ".markdown": _markdown,
+    ".mdx": _markdown,
     ".txt": _text,
     ".html": _html,
     ".htm": _html,

@@ -11,9 +11,10 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 
 from arklex_search.core.types import Source
 from arklex_search.documents.formats import heading_sections, markdown_blocks, page_sections
-from arklex_search.documents.html import Block, HtmlDocument
+from arklex_search.documents.html import HtmlDocument
 from arklex_search.documents.options import DocumentSource
 from arklex_search.errors import ArklexError, UsageError, require_extra
+from arklex_search.readers.document import Block
 from arklex_search.search.extract import html_text, pdf_pages
 from arklex_search.search.reader import USER_AGENT, Fetched, FetchError, fetch
 from arklex_search.text.plain import one_line

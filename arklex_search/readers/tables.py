@@ -1,0 +1,71 @@
+"""Grids of cells: which rows are the header, and the whole as a Markdown table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from arklex_search.text.plain import one_line
+
+_AMOUNT = re.compile(r"(?!(19|20)\d\d$)\W{0,3}\d[\d.,'\s]*+\W{0,3}")  # a year may head a column
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """A merged cell is one object, at every place that it covers."""
+
+    text: str
+    heads: bool = False
+
+    @property
+    def is_amount(self) -> bool:
+        return _AMOUNT.fullmatch(self.text) is not None
+
+
+Row = Sequence[Cell]
+EMPTY = Cell("")
+
+
+def filled(row: Row) -> list[Cell]:
+    return [cell for cell in dict.fromkeys(row) if cell.text]
+
+
+def header(rows: Sequence[Row]) -> tuple[list[str], int]:
+    """The name of each column, and how many rows the names take."""
+    depth = 1
+    while depth < min(len(rows) - 1, 4) and _subdivides(rows[depth - 1], rows[depth]):
+        depth += 1
+    columns = zip_longest(*rows[:depth], fillvalue=EMPTY)
+    return [one_line(" ".join(cell.text for cell in filled(column))) for column in columns], depth
+
+
+def _subdivides(upper: Row, lower: Row) -> bool:
+    """Whether `lower` names the parts of a wide heading, as Daily and Weekly do under Rate."""
+    wide = {left for left, right in pairwise(upper) if left is right and left.text}
+    pairs = list(zip(upper, lower, strict=False))
+    if not wide or len(filled(lower)) < 2:
+        return False
+    return (
+        all(cell.heads for cell in filled(lower))
+        or any(above is below and above.text for above, below in pairs)
+        or (
+            not any(cell.is_amount for cell in lower)
+            and not any(a.text and b.text for a, b in pairs if a not in wide)
+        )
+    )
+
+
+def markdown_table(grid: Sequence[Row]) -> str:
+    rows, captions = [row for row in grid if filled(row)], []
+    while rows[1:] and len(set(rows[0])) == 1:
+        captions.append(rows.pop(0)[0].text)
+    if not rows:
+        return ""
+    labels_rows = rows[0][0].heads and not all(cell.heads for cell in filled(rows[0]))
+    names, depth = ([], 0) if labels_rows else header(rows)
+    body = [[cell.text for cell in (row if len(set(row)) > 1 else row[:1])] for row in rows[depth:]]
+    width = max(map(len, rows))
+    padded = (texts + [""] * (width - len(texts)) for texts in (names, *body))
+    lines = [f"| {' | '.join(one_line(t).replace('|', '¦') for t in texts)} |" for texts in padded]
+    lines.insert(1, "|---" * width + "|")
+    return "\n\n".join([*captions, "\n".join(lines)])
