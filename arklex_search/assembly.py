@@ -9,7 +9,7 @@ from arklex_search.core.protocols import WebSearch
 from arklex_search.core.turn import Setup
 from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import ArklexError, UsageError, unknown_name
-from arklex_search.evidence.extractive import quote_sources
+from arklex_search.evidence.quoted_answer import quote_sources
 from arklex_search.evidence.selection import KeywordRanker
 from arklex_search.files import Place, locate, validate
 from arklex_search.language import rules
@@ -30,6 +30,11 @@ def assemble(config: BotConfig, llm: "BaseChatModel | None", alone: BaseWorker |
     webs: list[WebSearch] = [worker.web for worker in workers.values() if worker.web]
     if not webs and any(worker.uses_web for worker in workers.values()):
         webs = [Web(SearchOptions(), config.environment)]
+    if config.off_topic == "decline" and not models.planner and webs:
+        config.notices.append(
+            "`off_topic: decline` needs a model to judge a question. Without one, only what no "
+            "local worker speaks to is declined, and a bot with none declines nothing"
+        )
     ranker, checker = config.ranker or KeywordRanker(), config.checker or CopyChecker()
     return Setup(
         config,

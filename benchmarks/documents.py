@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import statistics
 import tempfile
 import time
@@ -12,12 +13,17 @@ from arklex_search.text.ranking import bm25
 from benchmarks.data import arguments, rows
 
 
-def bot_over(texts, folder):
+def bot_over(texts, folder, embeddings="local"):
     """A bot over a folder that holds one file for each text, named by its position."""
     folder.mkdir(exist_ok=True)
     for n, text in enumerate(texts):
         (folder / f"{n}.txt").write_text(text, encoding="utf-8")
-    return Bot({"model": "extractive", "workers": [{"name": "RAGWorker", "docs": str(folder)}]})
+    return Bot(
+        {
+            "model": "extractive",
+            "workers": [{"name": "RAGWorker", "docs": folder, "embeddings": embeddings}],
+        }
+    )
 
 
 def ask(bot, turn):
@@ -31,6 +37,8 @@ def ask(bot, turn):
 def recall(turns, passages, folder):
     texts = [passage["text"] for passage in passages]
     bot, plain = bot_over(texts, folder), [words(text) for text in texts]
+    by_keywords = bot_over([], folder, "none")
+    bot.prepare()
 
     def baseline(turn):
         asked = [said["text"] for said in turn["history"] if said["role"] == "user"][-1:]
@@ -40,6 +48,7 @@ def recall(turns, passages, folder):
     print(f"Recall@5 over {len(turns)} turns and {len(texts):,} passages")
     for name, find in {
         "plain BM25, last two user turns": baseline,
+        "RAGWorker, embeddings: none": lambda turn: ask(by_keywords, turn)[0],
         "RAGWorker": lambda turn: ask(bot, turn)[0],
     }.items():
         shares = [
@@ -57,8 +66,12 @@ def speed(turns, passages, folder, count):
     bot = bot_over(texts, folder)
     for name, started in {"first start": bot, "later start": bot_over([], folder)}.items():
         start = time.perf_counter()
+        started.prepare(wait=False)
+        print(f"  {name}: {time.perf_counter() - start:.1f} s", end="")
         started.prepare()
-        print(f"  {name}: {time.perf_counter() - start:.1f} s")
+        print(f", with vectors {time.perf_counter() - start:.1f} s")
+        if started is not bot:
+            started.close()
     start = time.process_time()
     timings = [ask(bot, turn)[1].timings for turn in turns]
     print(
@@ -67,6 +80,7 @@ def speed(turns, passages, folder, count):
     took = [1000 * timing["search"] for timing in timings if "search" in timing]
     median, p95 = statistics.median(took), statistics.quantiles(took, n=20)[-1]
     print(f"  query: median {median:.1f} ms, 95th percentile {p95:.1f} ms, most {max(took):.1f} ms")
+    print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
 
 
 def main():

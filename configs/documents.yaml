@@ -5,3 +5,4 @@ workers:
   - name: RAGWorker
     description: Questions about our tickets, refunds, delivery and accessibility
     docs: ../samples/handbook
+    embeddings: none    # `local` downloads a model once

@@ -12,6 +12,7 @@ workers:
   - name: RAGWorker
     description: Questions about our tickets, refunds, delivery and accessibility
     docs: ../samples/handbook
+    embeddings: none    # `local` downloads a model once
     fallback: SearchWorker
   - name: SearchWorker
     providers:

@@ -31,6 +31,8 @@ def isolated(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ARKLEX_SEARCH_HOME", str(home))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr("arklex_search.documents.embeddings.DEFAULT", "none")
     before = dict(os.environ)
     yield
     os.environ.clear()  # a loaded .env must not reach the next test

@@ -69,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
             data = _bytes(reply.body)
             self.send_header("Content-Length", str(len(data) + reply.cut))
             self.end_headers()
-            self.wfile.write(data)
+            self.wfile.write(b"" if self.command == "HEAD" else data)
         else:
             self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
@@ -78,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"" if reply.cut else b"0\r\n\r\n")
         self.close_connection |= reply.cut
 
-    do_POST = do_PATCH = do_CONNECT = do_GET
+    do_HEAD = do_POST = do_PATCH = do_CONNECT = do_GET
 
     def log_message(self, *args):
         pass

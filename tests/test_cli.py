@@ -54,7 +54,7 @@ def test_the_sample_is_answered_from_its_pages(cli, tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     pages = tmp_path / "samples/pages.jsonl"
     pages.write_bytes(pages.read_bytes().replace(b"Charles Leclerc won", b"Alex Albon won"))
-    assert "Bot: Alex Albon won the United States" in cli("run", tmp_path / SAMPLE)[1]
+    assert "> Alex Albon won the United States" in cli("run", tmp_path / SAMPLE)[1]
 
 
 def test_run_reports_a_missed_expectation(cli, save, tmp_path):

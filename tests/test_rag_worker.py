@@ -1,16 +1,18 @@
 """RAGWorker over folders: what it finds, and how its index follows the files."""
 
 import asyncio
-import sys
+import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from arklex_search import Bot, RAGWorker, UsageError
-from arklex_search.config.bot import Limits
-from arklex_search.documents import index, indexer
-from arklex_search.documents.options import DocumentSource
+from arklex_search.cli.main import main
+from arklex_search.documents import collection, index, indexer
+from arklex_search.documents.passages import read_and_cut
+from arklex_search.errors import require_extra
 from arklex_search.files import user_folder
 from arklex_search.testing import ScriptedModel
 from tests.pdfs import pdf
@@ -18,8 +20,9 @@ from tests.pdfs import pdf
 HANDBOOK = Path(__file__).parent.parent / "samples/handbook"
 
 
-def bot_over(docs, llm=None):
-    return Bot({"model": "extractive", "workers": [{"name": "RAGWorker", "docs": docs}]}, llm=llm)
+def bot_over(docs, llm=None, **options):
+    worker = {"name": "RAGWorker", "docs": docs, **options}
+    return Bot({"model": "extractive", "workers": [worker]}, llm=llm)
 
 
 def found(bot, question, history=()):
@@ -37,18 +40,20 @@ def docs(tmp_path):
 
 @pytest.fixture
 def reads(monkeypatch):
-    names, real = [], indexer.read_file
+    names, real = [], indexer.Indexer._read
 
-    def recording(path, *rest):
-        names.append(path.name)
-        return real(path, *rest)
+    def recording(self, name, file):
+        names.append(file.path.name)
+        return real(self, name, file)
 
-    monkeypatch.setattr(indexer, "read_file", recording)
+    monkeypatch.setattr(indexer.Indexer, "_read", recording)
     return names
 
 
 def test_a_policy_reaches_the_model_whole_and_is_cited_by_heading():
-    model = ScriptedModel("You can return a ticket for a full refund within 30 days [1].")
+    model = ScriptedModel(
+        "ticket returns", "You can return a ticket for a full refund within 30 days [1]."
+    )
     answer = RAGWorker(docs=HANDBOOK, llm=model).execute({"message": "Can I return a ticket?"})
     (source,) = answer["answer"].cited
     assert (source.kind, source.url) == ("document", "handbook/refunds.md#returning-a-ticket")
@@ -112,14 +117,71 @@ def test_only_changes_are_read_again(docs, reads):
     assert reads == ["camping.txt", "parking.md", "lockers.txt", "parking.md"]
 
 
-async def test_a_running_bot_picks_up_changes(docs):
-    bot = bot_over(docs)
-    await bot.aprepare()
+def a_day_passes(bot):
+    bot.workers["RAGWorker"].collection._read_at -= 24 * 3600
+
+
+def test_the_first_question_after_a_quiet_day_gets_the_files_as_they_are(docs):
+    (bot := bot_over(docs)).prepare()
     (docs / "parking.md").write_text("Parking costs 15 euros.")
-    bot.workers["RAGWorker"]._refresh_at = 0
-    async with asyncio.timeout(10):
-        while "15 euros" not in (await bot.aask("What does parking cost?")).text:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+    (docs / "camping.txt").unlink()
+    a_day_passes(bot)
+    assert bot.ask("When does camping open?").status == "no_evidence"
+    assert "15 euros" in bot.ask("What does parking cost?").text
+
+
+def test_a_changed_file_that_is_slow_to_read_neither_answers_nor_holds_up_the_rest(
+    docs, monkeypatch
+):
+    (bot := bot_over(docs)).prepare()
+    (docs / "parking.md").write_text("Parking costs 15 euros.")
+    monkeypatch.setattr(indexer.Indexer, "_read", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(collection, "_PATIENCE_SECONDS", 0)
+    a_day_passes(bot)
+    assert bot.ask("What does parking cost?").status == "no_evidence"
+    assert bot.ask("When does camping open?").status == "answered"
+    bot.close()
+
+
+def test_a_folder_that_was_away_answers_as_soon_as_it_is_back(docs):
+    (bot := bot_over(docs)).prepare()
+    away = docs.rename(docs.with_name("away"))
+    assert bot.ask("What does parking cost?").status == "search_failed"
+    away.rename(docs)
+    assert bot.ask("What does parking cost?").status == "answered"
+
+
+def read_or_misbehave(name, file, *rest):
+    if file.path.stem == "slow":
+        time.sleep(60)
+    return bytes(10**9 * (file.path.stem == "huge")) or read_and_cut(name, file, *rest)
+
+
+@pytest.mark.parametrize(("name", "lacking"), [("slow", "time"), ("huge", "memory")])
+def test_a_costly_file_costs_only_itself_and_only_once_a_day(
+    docs, monkeypatch, reads, name, lacking
+):
+    bot_over(docs).prepare()
+    (docs / f"{name}.txt").write_text("Anything.")
+    monkeypatch.setattr(indexer, "read_and_cut", read_or_misbehave)
+    monkeypatch.setattr(indexer, "_FILE_SECONDS", 0.5 if name == "slow" else 60)
+    for _ in range(2):
+        (notice,) = (bot := bot_over(docs)).prepare()
+        assert notice.startswith(f"docs/{name}.txt: reading it takes too much {lacking}")
+    assert reads.count(f"{name}.txt") == 1
+    assert bot.ask("What does parking cost?").status == "answered"
+
+
+def test_check_names_what_is_left_out_and_fails_without_an_index(docs, capsys):
+    (docs / "logo.png").write_bytes(b"")
+    (config := docs.parent / "bot.yaml").write_text("workers: [{name: RAGWorker, docs: docs}]")
+    assert main(["check", "--config", str(config)]) == 0
+    assert "logo.png" in capsys.readouterr().err
+    (path,) = user_folder("cache").iterdir()
+    path.unlink()
+    path.mkdir()
+    assert main(["check", "--config", str(config)]) == 2
+    assert "cannot be written" in capsys.readouterr().err
 
 
 def test_unreadable_files_are_named_on_every_start_and_the_rest_load(docs):
@@ -134,10 +196,14 @@ def test_unreadable_files_are_named_on_every_start_and_the_rest_load(docs):
     assert "12 euros" in bot_over(docs).ask("What does parking cost?").text
 
 
+def without_the_extra(*_):
+    require_extra("documents", "not_installed", "Reading PDF")
+
+
 def test_a_missing_extra_is_named_and_retried(docs, monkeypatch):
     (docs / "a.pdf").write_bytes(pdf("Lockers are free."))
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "pypdf", None)
+        patch.setattr(indexer, "read_and_cut", without_the_extra)
         assert "[documents]" in bot_over(docs).prepare()[0]
     assert found(bot_over(docs), "Are lockers free?")[0].url == "docs/a.pdf#page=1"
 
@@ -164,33 +230,35 @@ def test_an_unusable_index_is_rebuilt(docs, monkeypatch, reads, damage):
 async def test_an_index_deleted_under_a_running_bot_comes_back(docs):
     bot = bot_over(docs)
     await bot.aprepare()
-    next(user_folder("cache").iterdir()).unlink()
+    shutil.rmtree(user_folder("cache"))
     assert (await bot.aask("What does parking cost?")).status == "answered"
 
 
 def test_bots_that_start_together_share_one_index(docs):
     def start(_):
-        return asyncio.run(indexer.Indexer([DocumentSource(source=docs)], Limits()).update(print))
+        return asyncio.run(RAGWorker(docs=docs).ready(print))
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(start, range(6))) == [[]] * 6
     bot = bot_over(docs)
     bot.prepare()
-    assert bot.workers["RAGWorker"]._indexer.index.corpus.size == 2
+    assert bot.workers["RAGWorker"].collection.index.corpus.size == 2
 
 
-async def test_interrupted_indexing_keeps_its_work(docs, monkeypatch, reads):
-    monkeypatch.setattr(indexer, "_BATCH_SECONDS", 0)
-
+async def test_interrupted_indexing_keeps_its_work(docs, monkeypatch):
     def interrupt(label, done, total):
         if done == 1:
             raise asyncio.CancelledError
 
-    with pytest.raises(asyncio.CancelledError):
+    def stalling(self, name, file, real=indexer.Indexer._read):
+        return asyncio.Event().wait() if "parking" in name else real(self, name, file)
+
+    with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
+        patch.setattr(indexer.Indexer, "_read", stalling)
         await bot_over(docs).aprepare(interrupt)
     steps = []
     await bot_over(docs).aprepare(lambda label, *step: steps.append(step))
-    assert (steps, reads) == ([(0, 1), (1, 1)], ["camping.txt", "parking.md"])
+    assert set(steps) == {(0, 1), (1, 1)}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from arklex_search.language import rules
 from arklex_search.tasks.file import TaskFile, load_tasks
 from arklex_search.tasks.junit import junit_xml
 from arklex_search.tasks.play import Played, play
+from arklex_search.workers.rag import RAGWorker
 
 _SCHEMAS = {"config": schemas.config_schema, "task": schemas.task_schema}
 
@@ -69,7 +70,7 @@ def chat(arguments: Namespace) -> int:
         import readline  # noqa: F401  (gives `input` line editing)
 
     today = arguments.today and as_date(arguments.today, rules)
-    bot = _ready_bot(arguments.config)
+    bot = _ready_bot(arguments.config, wait=False)
     stored, answers = Conversations(bot), []
     conversation = arguments.conversation or stored.new_id()
     if arguments.conversation:
@@ -119,7 +120,11 @@ def check(arguments: Namespace) -> int:
     store = bot.config.environment.get("ARKLEX_SEARCH_STORE") or bot.config.store
     if (store or "").startswith("postgres"):
         require_extra("postgres", "psycopg", "A PostgreSQL store")
-    if problems := [problem for web in bot.setup.webs for problem in web.problems()]:
+    problems = [problem for web in bot.setup.webs for problem in web.problems()]
+    indexes = (
+        worker.collection for worker in bot.workers.values() if isinstance(worker, RAGWorker)
+    )
+    if problems := problems + [each.problem for each in indexes if each and each.problem]:
         raise UsageError("\n".join(problems))
     terminal.write(f"Workers: {', '.join(bot.workers)}. {assembly.summary(bot.setup)}")
     terminal.write("The config is valid. Keys were looked for, not tried.", "good")
@@ -143,13 +148,13 @@ def schema(arguments: Namespace) -> int:
 def serve(arguments: Namespace) -> int:
     from arklex_search.cli.serve import serve
 
-    return serve(_ready_bot(arguments.config), arguments.host, arguments.port)
+    return serve(_ready_bot(arguments.config, wait=False), arguments.host, arguments.port)
 
 
 def mcp(arguments: Namespace) -> int:
     from arklex_search.cli.serve import mcp
 
-    return mcp(_ready_bot(arguments.config))
+    return mcp(_ready_bot(arguments.config, wait=False))
 
 
 def conversations(arguments: Namespace) -> int:
@@ -199,11 +204,11 @@ def _bot(config: Path | None) -> Bot:
     return Bot.from_file(config) if config else Bot()
 
 
-def _ready_bot(config: Path | None) -> Bot:
+def _ready_bot(config: Path | None, wait: bool = True) -> Bot:
     bot = _bot(config)
     if config is None or assembly.stand_ins(bot.setup):
         terminal.note(assembly.summary(bot.setup))
-    notices = bot.prepare(lambda label, done, total: terminal.status(f"{label}: {done} of {total}"))
+    notices = bot.prepare(terminal.progress, wait=wait)
     terminal.status("")
     for notice in notices:
         terminal.note(notice)

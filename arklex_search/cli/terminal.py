@@ -29,6 +29,10 @@ def status(text: str) -> None:
         print(_CLEAR_LINE + _styled(line, "dim", sys.stderr), end="", file=sys.stderr, flush=True)
 
 
+def progress(label: str, done: int, total: int) -> None:
+    status(f"[{'#' * (20 * done // (total or 1)):20}] {label}: {done:,} of {total:,}")
+
+
 def _styled(text: str, style: Style | None, stream: TextIO) -> str:
     text = printable(text)
     if text and style and _is_terminal(stream) and not os.environ.get("NO_COLOR"):

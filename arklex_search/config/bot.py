@@ -25,12 +25,15 @@ Phrase = Literal[
     "greeting",
     "small_talk",
     "clarify",
+    "off_topic",
     "no_evidence",
+    "closest",
     "search_failed",
     "model_failed",
     "part_missing",
     "part_failed",
     "quoting",
+    "quoted_from",
     "sources",
     "no_sources",
     "unverified",
@@ -154,6 +157,8 @@ class BotConfig(Options):
     """Judges the sentences that code cannot. By default `model`; `none` for no review."""
     grounding: Literal["mark", "strict", "quiet"] = "mark"
     """Whether a sentence that is not backed is marked, dropped, or only recorded."""
+    off_topic: Literal["answer", "decline"] = "answer"
+    """What to do with a question that has nothing to do with the bot's role."""
     private_patterns: OneOrMore[Annotated[re.Pattern[str], AfterValidator(_as_meant)]] = Field(
         default_factory=list
     )

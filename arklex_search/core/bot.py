@@ -84,12 +84,19 @@ class Bot:
             raise UsageError("this bot has no worker that searches the web")
         return await loop.arun(turn.web.search(turn.message, turn))
 
-    def prepare(self, progress: Progress | None = None) -> list[str]:
-        """Index documents and load clients now, not in the first turn. Returns any notices."""
-        return loop.run(self.aprepare(progress))
+    def prepare(self, progress: Progress | None = None, *, wait: bool = True) -> list[str]:
+        """Index documents and load clients now, not in the first turn. Returns any notices.
 
-    async def aprepare(self, progress: Progress | None = None) -> list[str]:
-        return await loop.arun(self._prepare(progress or (lambda *_: None)))
+        Without `wait`, the documents' vectors are made in the background.
+        """
+        return loop.run(self.aprepare(progress, wait=wait))
+
+    async def aprepare(self, progress: Progress | None = None, *, wait: bool = True) -> list[str]:
+        report: Progress = progress or (lambda *_: None)
+        notices = await loop.arun(self._prepare(report))
+        for worker in self.workers.values() if wait else ():
+            notices = notices + await loop.arun(worker.finish_preparing(report))
+        return list(dict.fromkeys(notices))
 
     def close(self) -> None:
         """Release connections and files."""

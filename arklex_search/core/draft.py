@@ -13,7 +13,7 @@ from arklex_search.text.thinking import END_OF_THINKING
 
 
 class Draft:
-    """Writes one answer from `sources`, by a model or from ready text."""
+    """Writes one answer from `sources` by a model."""
 
     def __init__(self, sources: Sequence[Source], turn: Turn) -> None:
         self._sources, self._turn = list(sources), turn
@@ -23,17 +23,6 @@ class Draft:
         return await with_failover(
             self._turn, lambda model, seconds: self._write(model, prompt, seconds)
         )
-
-    async def from_text(self, text: str, notice: str = "") -> Answer:
-        parts, reader = list[str](), self._turn.setup.read_reply(self._sources, self._turn, False)
-        citations = Citations(self._sources, self._turn, parts.append, review=False)
-        await citations.add([*reader.feed(text), *reader.close()])
-        if not (checked := "".join(parts)).strip():
-            return self.refusal()
-        self._turn.say(notice + checked)
-        for claim in citations.claims:
-            claim.start, claim.end = claim.start + len(notice), claim.end + len(notice)
-        return Answer(text=notice + checked, sources=self._sources, claims=citations.claims)
 
     def refusal(self, models_words: str | None = None) -> Answer:
         """The refusal is not sent here, so that a fallback worker can still take the turn."""

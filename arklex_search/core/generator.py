@@ -1,7 +1,7 @@
 """The node that every worker ends in: from sources to one answer."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from arklex_search.core.draft import Draft
@@ -40,7 +40,7 @@ class ToolGenerator:
 async def generate(findings: Sequence[Finding], turn: Turn, name_gaps: bool = False) -> Answer:
     """One answer from all the findings, with one numbering of their sources."""
     budget = turn.config.limits.evidence_tokens // (sum(bool(f.sources) for f in findings) or 1)
-    # Each of several steps is ranked and quoted as if it were the whole question.
+    # Each of several steps is ranked as if it were the whole question.
     asked = [replace(turn, message=f.step.query) if findings[1:] else turn for f in findings]
     queries = [finding.step.query or turn.message for finding in findings]
     ranked = await asyncio.gather(
@@ -48,11 +48,9 @@ async def generate(findings: Sequence[Finding], turn: Turn, name_gaps: bool = Fa
     )
     evidence, shares = _numbered(ranked)
 
-    def quotes() -> list[str | None]:
-        return list(map(turn.setup.quote, queries, shares, asked))
-
+    shown = [replace(each, sources=share) for each, share in zip(findings, shares, strict=True)]
     with turn.stage("generate"):
-        answer, quoted = await _answer(queries, evidence, quotes, turn)
+        answer, quoted = await _answer(queries, evidence, shown, turn)
     if errors := [finding.error for finding in findings if finding.error]:
         for error in errors:
             turn.warn(str(error))
@@ -96,24 +94,23 @@ def _numbered(ranked: Sequence[list[Source]]) -> tuple[list[Source], list[list[S
 
 
 async def _answer(
-    queries: list[str], evidence: list[Source], quotes: Callable[[], list[str | None]], turn: Turn
+    queries: list[str], evidence: list[Source], shown: list[Finding], turn: Turn
 ) -> tuple[Answer, bool]:
     """The answer, and whether it is made of quotes for want of a model."""
     draft = Draft(evidence, turn)
-
-    def quoted() -> str:
-        return "\n\n".join(dict.fromkeys(filter(None, quotes())))
-
     if not evidence:
         return draft.refusal(), False
     turn.log.emit(SourcesEvent(evidence))
     if not turn.models.chain:
-        return await draft.from_text(quoted()), True
+        return await turn.setup.quote(shown, evidence, turn, "") or draft.refusal(), True
     try:
         return await draft.by_model(answer_prompt(queries, evidence, turn)), False
     except ModelError as error:
+        quoting = error.kind != "refused_key"
+        if quoting and (
+            quote := await turn.setup.quote(shown, evidence, turn, turn.phrase("quoting"))
+        ):
+            turn.warn("No model answered, so the sources are quoted.")
+            return quote, True
         # With nothing to quote, "no evidence" would be a guess: no model has read the sources.
-        if error.kind == "refused_key" or not (text := quoted()):
-            return turn.failure(error).model_copy(update={"sources": evidence}), False
-        turn.warn("No model answered, so the sources are quoted.")
-        return await draft.from_text(text, notice=turn.phrase("quoting") + "\n\n"), True
+        return turn.failure(error).model_copy(update={"sources": evidence}), False

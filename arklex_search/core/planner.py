@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from arklex_search.core.privacy import context_of
-from arklex_search.core.prompts import planner_prompt
+from arklex_search.core.prompts import OFF_TOPIC, planner_prompt
 from arklex_search.core.protocols import Context
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Plan, Step
@@ -25,24 +25,21 @@ async def make_plan(turn: Turn, workers: Sequence[BaseWorker]) -> Plan:
     finders = [worker for worker in workers if worker.looks_up]
     chat = next((worker for worker in workers if not worker.looks_up), None)
     only_web = all(worker.uses_web for worker in finders)
-    if chat:
-        open_web = only_web and all(web.is_open for web in turn.setup.webs)
-        intent = turn.rules.read_intent(turn, open_web)
-        if intent != "lookup" or not finders:
-            return Plan(chat.name, intent="small_talk" if intent == "lookup" else intent)
+    if chat and ((intent := turn.rules.read_intent(turn)) != "lookup" or not finders):
+        return Plan(chat.name, intent="small_talk" if intent == "lookup" else intent)
     # A local worker may need an order number. If there is none, nobody needs what is private.
     context = context_of(turn, public=only_web)
     if chat and not context.history and turn.rules.is_vague(context.message):
         return Plan(chat.name, intent="clarify")
 
     steps: list[Step] = []
-    for step in await _draft_steps(context, workers if len(finders) > 1 else finders, turn):
-        if not step.worker:
-            steps += await turn.rules.match_workers(step.query, context, finders)
-        elif not (chat and step.worker == chat.name):
-            steps.append(step)
+    drafts = await _draft_steps(context, finders, chat, turn)
+    for step in drafts:
+        if not step.worker or step.worker in (worker.name for worker in finders):
+            steps += await turn.rules.match_workers(step, context, finders, turn)
     if chat and not steps:
-        return Plan(chat.name, intent="small_talk")
+        chats = any(step.worker == chat.name for step in drafts)
+        return Plan(chat.name, intent="small_talk" if chats else "off_topic")
     if only_web:
         turn.log.cleared.update(step.query for step in steps)
     steps = list(dict.fromkeys(steps))
@@ -51,31 +48,35 @@ async def make_plan(turn: Turn, workers: Sequence[BaseWorker]) -> Plan:
     return Plan(steps=steps[:_MOST_STEPS])
 
 
-async def _draft_steps(context: Context, workers: Sequence[BaseWorker], turn: Turn) -> list[Step]:
+async def _draft_steps(
+    context: Context, finders: Sequence[BaseWorker], chat: BaseWorker | None, turn: Turn
+) -> list[Step]:
     """The model's steps. Where it chose no worker, or there is no model, the step names none."""
-    rules, model, choice = turn.rules, turn.models.planner, len(workers) > 1
+    rules, model, message = turn.rules, turn.models.planner, context.message
     if model is None:
         return [Step("", context.query)]
-    language = turn.language or rules.language_of(context.message)
-    foreign = {w.name for w in workers if w.language and language and w.language != language}
-    if context.stands_alone:
-        if not (choice or foreign):
-            return [Step("", context.message)]
-        context = rules.read_context(context.message, (), turn)
+    language = turn.language or rules.language_of(message)
+    foreign = any(w.language and language and w.language != language for w in finders)
+    choice, rewrites = len(finders) > 1, any(worker.wants_rewrite for worker in finders)
+    declines = turn.config.off_topic == "decline"
+    chat = chat if choice or rules.may_be_small_talk(message) else None
+    if context.stands_alone and not rewrites:
+        if not (choice or foreign or chat or declines):
+            return [Step("", message)]
+        context = rules.read_context(message, (), turn)
 
-    names, several = [worker.name for worker in workers], choice or rules.has_parts(context.message)
-    reply = await _read(
-        model, planner_prompt(context, workers, several, turn), names, several, turn
-    )
-    written, steps = rules.parse_steps(reply, names, several), []
+    names = [worker.name for worker in (*finders, chat) if worker] + [OFF_TOPIC] * declines
+    several = choice or rewrites or rules.has_parts(message)
+    prompt = planner_prompt(context, finders, chat, several, turn)
+    written = rules.parse_steps(await _read(model, prompt, names, several, turn), names, several)
+    steps = []
     for step in written:
-        name, others = step.worker, " ".join(each.query for each in written if each is not step)
-        chats = name and not turn.setup.workers[name].looks_up
-        if chats and not others and rules.asks_for_facts(context.message, step.query):
-            name = ""  # it would be answered from memory
-        translated = name in foreign or (bool(foreign) and not choice)
+        others = " ".join(each.query for each in written if each is not step)
+        chats = chat and step.worker == chat.name and not others
+        if chats and rules.asks_for_facts(message, step.query):
+            step = Step("")  # it would be answered from memory
         steps.append(
-            Step(name, rules.checked_query(step.query, context, turn.today, translated, others))
+            Step(step.worker, rules.checked_query(step.query, context, turn.today, others))
         )
     return steps
 

@@ -45,10 +45,6 @@ class WebSearch(Protocol):
     """Search providers and the page reader. Both pass what they are given through `privacy`."""
 
     @property
-    def is_open(self) -> bool:
-        """Whether any site may answer."""
-
-    @property
     def keyless(self) -> list[str]:
         """The providers that run without their key."""
 
@@ -121,7 +117,9 @@ class Rules(Protocol):
 
     def redact(self, text: str, patterns: Sequence[re.Pattern[str]]) -> str: ...
 
-    def read_intent(self, turn: "Turn", open_web: bool) -> Intent: ...
+    def read_intent(self, turn: "Turn") -> Intent: ...
+
+    def may_be_small_talk(self, message: str) -> bool: ...
 
     def read_context(self, message: str, said: Sequence[Message], turn: "Turn") -> Context: ...
 
@@ -135,10 +133,8 @@ class Rules(Protocol):
 
     def parse_steps(self, reply: str, workers: Sequence[str], several: bool) -> list[Step]: ...
 
-    def checked_query(
-        self, query: str, context: Context, today: date, translated: bool, others: str
-    ) -> str: ...
+    def checked_query(self, query: str, context: Context, today: date, others: str) -> str: ...
 
     async def match_workers(
-        self, query: str, context: Context, workers: Sequence["BaseWorker"]
+        self, step: Step, context: Context, workers: Sequence["BaseWorker"], turn: "Turn"
     ) -> list[Step]: ...

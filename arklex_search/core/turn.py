@@ -1,7 +1,7 @@
 """One turn: what it was given, which is frozen, and the log of what it did."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from arklex_search.core.protocols import (
     Rules,
     WebSearch,
 )
-from arklex_search.core.types import Answer, Failure, Message, Source, Status, Usage
+from arklex_search.core.types import Answer, Failure, Finding, Message, Source, Status, Usage
 from arklex_search.errors import ModelError, ServiceError, UsageError
 from arklex_search.models.chain import Models
 
@@ -45,8 +45,8 @@ class Setup:
     checker: Checker
     reviewer: Reviewer
     rules: Rules
-    quote: Callable[[str, Sequence[Source], "Turn"], str | None]
-    """An answer in the sources' own sentences, for when no model writes one."""
+    quote: Callable[[Sequence[Finding], Sequence[Source], "Turn", str], Awaitable[Answer | None]]
+    """An answer in the sources' own sentences, after a notice, for when no model writes one."""
     read_reply: Callable[[Sequence[Source], "Turn", bool], ReplyReader]
 
 

@@ -11,7 +11,7 @@ from arklex_search.errors import ErrorKind, ServiceError
 
 Status = Literal["answered", "no_evidence", "search_failed", "model_failed"]
 Verdict = Literal["supported", "unsupported", "unchecked"]
-Intent = Literal["lookup", "small_talk", "reword", "show_sources", "clarify"]
+Intent = Literal["lookup", "small_talk", "reword", "show_sources", "clarify", "off_topic"]
 
 
 class Source(BaseModel):
@@ -27,6 +27,8 @@ class Source(BaseModel):
     published: date | None = None
     kind: Literal["web", "document", "database"] = "web"
     passages: list[str] = Field(default_factory=list)
+    confidence: float | None = None
+    """From 0 to 1, how closely it matches the question, where its retriever can tell."""
 
 
 class Message(BaseModel):

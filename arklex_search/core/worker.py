@@ -71,6 +71,8 @@ class BaseWorker:
     """The language to write queries in, if the worker's material has one."""
     looks_up: ClassVar[bool] = True
     """False for the worker that only talks."""
+    wants_rewrite: ClassVar[bool] = False
+    """Whether a model puts every question into the words of the worker's material."""
 
     def __init__(
         self,
@@ -99,6 +101,10 @@ class BaseWorker:
 
     async def prepare(self, config: BotConfig, progress: Progress) -> list[str]:
         """Do slow set-up, once, before the first turn. Returns notices for the builder."""
+        return []
+
+    async def finish_preparing(self, progress: Progress) -> list[str]:
+        """Wait for set-up that `prepare` left running, and that turns can do without."""
         return []
 
     async def relevance(self, query: str) -> float:

@@ -3,95 +3,133 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import partial
 
 from arklex_search.config.bot import Limits
+from arklex_search.core.worker import Progress
 from arklex_search.documents.folders import File, list_files
-from arklex_search.documents.formats import read_file
-from arklex_search.documents.index import Document, Index, is_damage
+from arklex_search.documents.index import Index, is_damage
 from arklex_search.documents.options import DocumentSource
+from arklex_search.documents.passages import Document, cut, read_and_cut
 from arklex_search.documents.sites import crawl
-from arklex_search.errors import UsageError
-
-Progress = Callable[[str, int, int], None]
+from arklex_search.errors import ServiceError, UsageError
+from arklex_search.failover import cancel
+from arklex_search.isolation import isolated
 
 _SITE_SECONDS = 24 * 3600
+_FILE_SECONDS = 100
 _BATCH_SECONDS = 0.25  # between batches, work is saved and can be interrupted
+_READERS = 2
 
 
 class Indexer:
-    def __init__(self, docs: Sequence[DocumentSource], limits: Limits) -> None:
-        self._docs, self._limits = docs, limits
-        self.index = Index(ascii([docs, limits.document_bytes]))
+    def __init__(self, docs: Sequence[DocumentSource], index: Index, limits: Limits) -> None:
+        self._docs, self._index, self._limits = docs, index, limits
+        self._language: str | None = None  # for a document that is too short to tell
+        self._notices: list[str] = []
 
-    async def update(self, progress: Progress) -> list[str]:
-        """Index what changed and drop what is gone. Returns a notice for all that is unreadable."""
+    async def update(self, progress: Progress, listed: asyncio.Event) -> list[str]:
+        """Index what changed and drop what is gone. Returns a notice for all that is left out.
+
+        Once `listed` is set, the index finds nothing outdated.
+        """
         try:
-            return await self._update(progress)
+            return await self._update(progress, listed)
         except sqlite3.Error as error:
             if not is_damage(error):
                 raise
-        return await self._update(progress)
+        return await self._update(progress, listed)
 
-    async def _update(self, progress: Progress) -> list[str]:
-        stamps = await asyncio.to_thread(self.index.open)
-        notices: list[str] = []
-        labels = await self._update_files(stamps, notices, progress)
+    async def _update(self, progress: Progress, listed: asyncio.Event) -> list[str]:
+        index, self._notices = self._index, []
+        stamps = await asyncio.to_thread(index.open)
+        files = await asyncio.to_thread(list_files, self._docs, self._notices)
+        gone = [name for name in stamps if name not in files and not name.startswith("http")]
+        changed = {
+            name: file
+            for name, file in files.items()
+            if stamps.get(name) not in (file.stamp, _given_up(file))
+        }
+        index.outdated = {*gone, *changed}
+        listed.set()
+        if gone:
+            await asyncio.to_thread(index.write, [], gone)
+        if changed:
+            await self._update_files(changed, progress)
         for site in self._docs:
             if isinstance(site.source, str):
-                notices += await self._update_site(site, stamps, progress)
-        for name in await asyncio.to_thread(self.index.survey):
-            label = labels.get(name) or name.partition(" ")[2]
-            hint = "; a scanned PDF needs OCR first" if label.lower().endswith(".pdf") else ""
-            notices.append(f"{label}: has no text{hint}")
-        return notices
+                await self._update_site(site, stamps, progress)
+        for name, notices in (await asyncio.to_thread(index.survey)).items():
+            label = files[name].url if name in files else name.partition(" ")[2]
+            self._notices += (f"{label}: {notice}" for notice in notices)
+        return self._notices
 
-    async def _update_files(
-        self, stamps: dict[str, str], notices: list[str], progress: Progress
-    ) -> dict[str, str]:
-        """Returns the address that each file is cited by."""
-        files = await asyncio.to_thread(list_files, self._docs, notices)
-        gone = [name for name in stamps if name not in files and not name.startswith("http")]
-        if gone:
-            await asyncio.to_thread(self.index.write, [], gone)
-        changed = [(name, file) for name, file in files.items() if stamps.get(name) != file.stamp]
-        waiting, done = iter(changed), 0
-        while done < len(changed):
-            progress("Indexing documents", done, len(changed))
-            done += await asyncio.to_thread(self._index_batch, waiting, notices)
-        if changed:
+    async def _update_files(self, changed: dict[str, File], progress: Progress) -> None:
+        read: list[Document] = []
+        unreadable: list[str] = []
+
+        async def reader(waiting: Iterator[tuple[str, File]]) -> None:
+            for name, file in waiting:
+                try:
+                    read.append(await self._read(name, file))
+                except UsageError as error:  # left out of the index, so it is tried again next time
+                    self._notices.append(f"{file.url}: {error}")
+                    unreadable.append(name)
+
+        waiting, done = iter(changed.items()), 0
+        readers = [asyncio.create_task(reader(waiting)) for _ in range(_READERS)]
+        try:
+            while done < len(changed):
+                progress("Indexing documents", done, len(changed))
+                for ended in (await asyncio.wait(readers, timeout=_BATCH_SECONDS))[0]:
+                    ended.result()
+                if count := len(read) + len(unreadable):
+                    batch = read[:], unreadable[:]
+                    del read[:], unreadable[:]
+                    await asyncio.to_thread(self._index.write, *batch)
+                    done += count
             progress("Indexing documents", done, done)
-        return {name: file.url for name, file in files.items()}
+        finally:
+            await cancel(readers)
 
-    def _index_batch(self, waiting: Iterator[tuple[str, File]], notices: list[str]) -> int:
-        read, unreadable, end = [], [], time.monotonic() + _BATCH_SECONDS
-        for name, file in waiting:
-            try:
-                sections = read_file(file.path, file.url, self._limits.document_bytes).sections
-                read.append(Document(name, file.stamp, sections))
-            except UsageError as error:  # left out of the index, so it is tried again next time
-                notices.append(f"{file.url}: {error}")
-                unreadable.append(name)
-            if time.monotonic() > end:
-                break
-        self.index.write(read, drop=unreadable)
-        return len(read) + len(unreadable)
+    async def _read(self, name: str, file: File) -> Document:
+        work = partial(read_and_cut, name, file, self._limits.document_bytes, self._language)
+        try:
+            async with asyncio.timeout(_FILE_SECONDS):
+                document = await isolated(work, size=int(file.stamp.split()[0]))
+        except (ServiceError, TimeoutError) as error:
+            lacking = "time" if isinstance(error, TimeoutError) else "memory"
+            notice = f"reading it takes too much {lacking}; split it into smaller files"
+            return Document(name, _given_up(file), notices=[notice])
+        self._language = document.language
+        return document
 
     async def _update_site(
         self, site: DocumentSource, stamps: dict[str, str], progress: Progress
-    ) -> list[str]:
+    ) -> None:
         start, num = site.source, site.num
         kept = {name: float(stamps[name]) for name in stamps if name.startswith(f"{start} ")}
         if 0 <= time.time() - max(kept.values(), default=0) < _SITE_SECONDS:
-            return []
+            return
         label = f"Reading {start}"
         progress(label, 0, num)
         found = await crawl(site, self._limits.page_bytes, lambda n: progress(label, n, num))
         progress(label, num, num)
-        now = str(time.time())
-        pages = [Document(f"{start} {url}", now, page) for url, page in found.pages.items()]
-        await asyncio.to_thread(self.index.write, pages, kept if found.complete else ())
-        keeping = (
-            "; its earlier pages are kept" if kept and not pages and not found.complete else ""
+
+        def write() -> None:
+            now, pages = str(time.time()), found.pages.items()
+            documents = [cut(f"{start} {url}", now, page, self._language) for url, page in pages]
+            self._index.write(documents, kept if found.complete else ())
+
+        await asyncio.to_thread(write)
+        keeps = kept and not found.pages and not found.complete
+        self._notices += (
+            each + "; its earlier pages are kept" * bool(keeps) for each in found.notices
         )
-        return [notice + keeping for notice in found.notices]
+
+
+def _given_up(file: File) -> str:
+    """The stamp of a file that was too costly to read. It is tried again tomorrow."""
+    return f"{file.stamp} {date.today()}"

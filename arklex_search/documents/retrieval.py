@@ -1,95 +1,171 @@
-"""From a question in a conversation to the sections that answer it."""
+"""From the wordings of a question to the passages that answer it, by keywords and by meaning."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from arklex_search.core.types import Message, Source
-from arklex_search.documents.index import Index, Part
-from arklex_search.language.terms import terms
+from arklex_search.documents.index import Index
+from arklex_search.documents.passages import Passage
+from arklex_search.language.keywords import keywords, query_terms
 from arklex_search.text.ranking import bm25
-from arklex_search.text.urls import canonical_url
+from arklex_search.text.tokens import count_tokens
 
-_SOURCES, _PARTS_EACH = 5, 4
-_K1, _B = 2.0, 0.85
+if TYPE_CHECKING:
+    from arklex_search.documents.vectors import Similarities
+
+_CANDIDATES = 30  # for each wording, by keywords and again by meaning
+_K1, _B = 1.5, 0.7
+_BY_MEANING = 0.6
+_UNRELATED = 0.2  # a cosine that says nothing
 _KEY_TERMS = 10
-# What a term weighs beside the user's own, by where it comes from.
-_ADDED_BY_PLANNER = 0.3
 _SAID_BY = {"user": 0.2, "assistant": 0.1}
 _PER_TURN_BACK = 0.4
-_IN_BEST_PARTS = 0.4
+_FEEDBACK = 0.4
+# Factors: on the page just cited, below a better one of its section, and next to the very best.
+_JUST_CITED, _SAME_SECTION, _NEIGHBOUR = 1.1, 0.8, 0.8
 
 
-def retrieve(index: Index, query: str, message: str, history: Sequence[Message]) -> list[Source]:
-    """The best sections for the standalone `query`, which was made from `message`."""
-    asked, context = _asked(query, message), _context(index, history)
-    weights = context | asked
-    ranked = _ranked(index, index.candidates(asked, context), weights)
-    for term, weight in _feedback(index, ranked[:4]).items():
-        weights[term] = weights.get(term, 0) + weight
-    # The best part stays first: feedback would let a cluster of near misses displace it.
-    ranked[1:] = _ranked(index, [part for _, part in ranked[1:]], weights)
+class Wording(NamedTuple):
+    """One way to put the question, and how much it counts."""
 
-    sources: dict[str, Source] = {}
-    for _, part in ranked:
-        key = canonical_url(part.url)
-        if key not in sources and len(sources) == _SOURCES:
-            break
-        source = sources.setdefault(key, Source(url=part.url, title=part.title, kind="document"))
-        # The sections of a web page share its address, so the others bring their headings along.
-        heading = "" if part.title == source.title else f"{part.title}\n"
-        if len(source.passages) < _PARTS_EACH:
-            source.passages.append(heading + part.text)
-    return list(sources.values())
+    text: str
+    weight: float
+    similarities: "Similarities | None" = None
+    finds: bool = True
+    """False for one that may only reorder what the wordings before it found."""
 
 
-def coverage(index: Index, query: str) -> float:
-    """The largest share of `query` that one section covers, rare terms counting most."""
-    rare = {term: index.corpus.idf(term) for term in terms(query)}
-    covered = (sum(rare.get(term, 0) for term in set(p.terms)) for p in index.candidates(rare))
-    return min(max(covered, default=0) / (sum(rare.values()) or 1), 1)
+class Hit(NamedTuple):
+    passage: Passage
+    score: float
+    confidence: float
 
 
-def _asked(query: str, message: str) -> dict[str, float]:
-    """Words that the planner added count for little; a translation or rewrite counts in full."""
-    planned, typed = set(terms(query)), set(terms(message))
-    replaced = 1 - len(planned & typed) / (len(typed) or 1)
-    added = dict.fromkeys(sorted(planned), max(_ADDED_BY_PLANNER, replaced))
-    return added | {term: 1 if term in planned else _ADDED_BY_PLANNER for term in sorted(typed)}
+def retrieve(
+    index: Index, wordings: Sequence[Wording], history: Sequence[Message], max_tokens: int
+) -> list[Source]:
+    """The best passages that fit, as sections in the order of their best one."""
+    hits = rank(index, wordings, history)
+    if hits:  # a rule's conditions may share no word with the question
+        best = hits[0]
+        hits += (Hit(each, best.score * _NEIGHBOUR, 0) for each in index.beside(best.passage))
+    sections: dict[tuple[str, str], list[Hit]] = {}
+    texts = set[str]()
+    for hit in sorted(hits, key=lambda hit: -hit.score):
+        url, title, _, text, *_ = hit.passage
+        cost = count_tokens(text if (url, title) in sections else f"{title} {text}")
+        if text not in texts and (cost <= max_tokens or not sections):
+            sections.setdefault((url, title), []).append(hit)
+            texts.add(text)
+            max_tokens -= cost
+    return list(map(_source, sections.values()))
+
+
+def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] = ()) -> list[Hit]:
+    """Best first. Each wording's scores are scaled to its best, and then added."""
+    frequency = index.corpus.document_frequency
+    asked = [query_terms(each.text, index.languages[:4], frequency) for each in wordings]
+    context = _context(index, history)
+    found = [p for terms in asked for p in index.matching(terms, context, _CANDIDATES)]
+    if near := [each.similarities for each in wordings if each.similarities]:
+        found += index.with_digests([d for each in near for d in each.nearest(_CANDIDATES)])
+    passages = sorted(set(found), key=lambda passage: (passage.url, passage.id))
+    held = [passage.terms.split() for passage in passages]
+
+    scores, confidence = [0.0] * len(passages), [0.0] * len(passages)
+    for wording, terms in zip(wordings, asked, strict=True):
+        by_words = _scaled(bm25(context | dict.fromkeys(terms, 1.0), held, index.corpus, _K1, _B))
+        cosines: Sequence[float | None] = [None] * len(passages)
+        if wording.similarities:
+            cosines = wording.similarities.of([passage.digest for passage in passages])
+        by_meaning = _scaled([max((cosine or 0) - _UNRELATED, 0) for cosine in cosines])
+        rare = {term: index.corpus.idf(term) for term in terms}
+        for i, cosine in enumerate(cosines):
+            if not (wording.finds or scores[i]):
+                continue
+            meaning = by_words[i] if cosine is None else by_meaning[i]
+            scores[i] += wording.weight * (_BY_MEANING * meaning + (1 - _BY_MEANING) * by_words[i])
+            confidence[i] = max(confidence[i], wording.finds * _confidence(rare, held[i], cosine))
+
+    if scores and not near:
+        scores = _with_feedback(index, held, scores)
+    cited = {_page(source.url) for message in history[-1:] for source in message.sources}
+    hits, sections = [], set[tuple[str, str]]()
+    for score, passage, sure in sorted(
+        zip(scores, passages, confidence, strict=True), key=lambda each: -each[0]
+    ):
+        score *= _JUST_CITED if _page(passage.url) in cited else 1
+        score *= _SAME_SECTION if (passage.url, passage.title) in sections else 1
+        sections.add((passage.url, passage.title))
+        hits += [Hit(passage, score, sure)] if score else []
+    return sorted(hits, key=lambda hit: -hit.score)
+
+
+def _with_feedback(index: Index, held: Sequence[list[str]], scores: list[float]) -> list[float]:
+    """For want of vectors, the best passages' key terms lift others that say the same."""
+    best, uses = (
+        nlargest(4, range(len(held)), key=scores.__getitem__),
+        defaultdict[str, float](float),
+    )
+    for i in best:
+        for term in held[i]:
+            uses[term] += scores[i] ** 2 / len(held[i])
+    lifts = _scaled(bm25(_key_terms(index, uses, held_by=2), held, index.corpus))
+    lifts[best[0]] = 1  # or a cluster of near misses could displace it
+    return [
+        s and s + _FEEDBACK * scores[best[0]] * lift for s, lift in zip(scores, lifts, strict=True)
+    ]
+
+
+def _confidence(rare: Mapping[str, float], held: Sequence[str], cosine: float | None) -> float:
+    """The share of the question's words that a passage holds, rare ones counting most.
+
+    Nearness in meaning counts as much. A cosine of a half is already high, hence the divisor.
+    """
+    covered = sum(rare.get(term, 0) for term in set(held)) / (sum(rare.values()) or 1)
+    return covered if cosine is None else min(max(covered + cosine, 0) / 1.5, 1)
 
 
 def _context(index: Index, history: Sequence[Message]) -> dict[str, float]:
     """The key terms of the last few messages, weighing less the older they are."""
     context = defaultdict[str, float](float)
     for age, message in enumerate(reversed(history[-6:])):
-        for term in _key_terms(index, Counter(terms(message.content[:2000])), held_by=1):
+        uses = Counter(keywords(message.content[:2000], index.languages[0]))
+        for term in _key_terms(index, uses, held_by=1):
             context[term] += _SAID_BY[message.role] * _PER_TURN_BACK ** (age // 2)
     return context
 
 
-def _feedback(index: Index, best: Sequence[tuple[float, Part]]) -> dict[str, float]:
-    """The key terms of the best parts, which lift others that say the same in other words."""
-    shares = defaultdict[str, float](float)
-    for score, part in best:
-        for term in part.terms:
-            shares[term] += score**2 / len(part.terms)
-    key = _key_terms(index, shares, held_by=2)
-    return {term: _IN_BEST_PARTS * worth / max(key.values()) for term, worth in key.items()}
-
-
 def _key_terms(index: Index, uses: Mapping[str, float], held_by: int) -> dict[str, float]:
-    """The terms that are much used here and rare in the index, yet in `held_by` parts or more."""
-    worth = {
-        t: n * index.corpus.idf(t)
-        for t, n in uses.items()
-        if index.corpus.document_frequency[t] >= held_by
-    }
+    """The terms that are much used here and rare in the index, yet in `held_by` passages."""
+    frequency, idf = index.corpus.document_frequency, index.corpus.idf
+    worth = {term: n * idf(term) for term, n in uses.items() if frequency[term] >= held_by}
     return {term: worth[term] for term in nlargest(_KEY_TERMS, worth, key=worth.__getitem__)}
 
 
-def _ranked(
-    index: Index, parts: Sequence[Part], weights: Mapping[str, float]
-) -> list[tuple[float, Part]]:
-    """BM25 with the statistics of the whole index, which a few candidates would not give."""
-    scores = bm25(weights, [part.terms for part in parts], index.corpus, _K1, _B)
-    return sorted(zip(scores, parts, strict=True), key=lambda pair: -pair[0])
+def _source(hits: Sequence[Hit]) -> Source:
+    """Neighbours are joined in page order, and the run with the best passage comes first."""
+    best = hits[0].passage
+    in_order = enumerate(sorted((hit.passage.id or 0, hit.passage.text) for hit in hits))
+    runs = groupby(in_order, key=lambda item: item[1][0] - item[0])
+    texts = ["\n\n".join(text for _, (_, text) in run) for _, run in runs]
+    return Source.model_validate(
+        {
+            **best._asdict(),
+            "kind": "document",
+            "confidence": round(hits[0].confidence, 3),
+            "passages": sorted(texts, key=lambda text: best.text not in text),
+        }
+    )
+
+
+def _page(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def _scaled(scores: list[float]) -> list[float]:
+    best = max(scores, default=0.0) or 1.0
+    return [value / best for value in scores]

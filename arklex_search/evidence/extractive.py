@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
+from typing import NamedTuple
 
-from arklex_search.core.turn import Turn
-from arklex_search.core.types import Source
+from arklex_search.core.types import Message, Source
 from arklex_search.evidence.quoting import QuotedSource, cited
 from arklex_search.evidence.scoring import freshest
 from arklex_search.language.boilerplate import without_footnotes
@@ -19,32 +19,62 @@ from arklex_search.text.tokens import count_tokens
 
 # How much of the question a source must match in one place. An older page must match more,
 # as it may well be about an earlier event of the same kind.
-_NEEDED_OF_DOCUMENT, _NEEDED_OF_PAGE, _NEEDED_OF_OLD_PAGE = 0.43, 0.5, 0.72
+_NEEDED_OF_DOCUMENT, _NEEDED_OF_PAGE, _NEEDED_OF_OLD_PAGE = 0.43, 0.55, 0.72
 _RECENT_DAYS, _OLD_DAYS = 14, 45
 # What is left of a match that lacks a name, all but the subject, or the figure asked for.
-_NO_NAME, _ONLY_SUBJECT, _NO_FIGURE = 0.55, 0.5, 0.7
+_NO_NAME, _ONLY_SUBJECT, _NO_FIGURE = 0.55, 0.5, 0.5
 _TITLE_BONUS, _RANK_COST = 0.25, 0.03
 _LEAD_QUOTES, _HEADLINE_MATCH = 4, 0.7
 _SEQUEL_TOKENS, _SHORT_SECTION_TOKENS, _FULL_ANSWER_TOKENS = 120, 250, 700
+_LIKELY, _CLOSE = 0.75, 0.55  # a retriever's confidence
+_TIE, _SAME_EVENT_DAYS = 0.02, 3
 _MOST_ROWS = 5
 _CODE = re.compile(r"\b(?:[a-z]{1,4}-?\d[\w-]*|\d{5,})", re.IGNORECASE)
 
 
-def quote_sources(query: str, evidence: Sequence[Source], turn: Turn) -> str | None:
-    return extract_answer(query, evidence, message=turn.message, today=turn.today)
+class Excerpt(NamedTuple):
+    """Sentences, each followed by its `[n]`. Rows have no title, since no page is quoted."""
+
+    text: str
+    title: str = ""
+    likely: bool = True
+    """Whether it is likely to answer, and not merely the closest there is."""
 
 
-def extract_answer(
-    query: str, evidence: Sequence[Source], *, message: str, today: date
-) -> str | None:
-    """Source sentences, each followed by its `[n]`, or None if the evidence does not answer."""
+def excerpts(
+    query: str,
+    evidence: Sequence[Source],
+    *,
+    message: str,
+    today: date,
+    history: Sequence[Message] = (),
+) -> list[Excerpt]:
     question = read_question(query, message, today)
-    paragraphs = [_rows(question, message, s) for s in evidence if s.kind == "database"]
+    found = [Excerpt(_rows(question, message, s)) for s in evidence if s.kind == "database"]
     pages = [QuotedSource(source) for source in evidence if source.kind != "database"]
-    for page in _answering(question, question.weights, [page for page in pages if page.quotes]):
-        chosen = sorted(_choose(question, question.weights, page))
-        paragraphs.append(cited([page.quotes[i].text for i in chosen], page.source.n))
-    return "\n\n".join(filter(None, paragraphs)) or None
+    pages = [page for page in pages if page.quotes]
+    if pages and pages[0].source.confidence is not None:
+        found += _best_passages(pages)
+    else:
+        follows_up = history and query != message
+        just_cited = {source.url for source in history[-1].sources} if follows_up else set()
+        for page in _answering(question, pages, just_cited):
+            found.append(_excerpt(page, _choose(question, question.weights, page)))
+    return [excerpt for excerpt in found if excerpt.text]
+
+
+def _excerpt(page: QuotedSource, chosen: set[int], likely: bool = True) -> Excerpt:
+    text = cited([page.quotes[i].text for i in sorted(chosen)], page.source.n)
+    return Excerpt(text, page.source.title or page.source.url, likely)
+
+
+def _best_passages(pages: list[QuotedSource]) -> Iterator[Excerpt]:
+    """Where a retriever says how sure it is, its first passage, and its second if as likely."""
+    for place, page in enumerate(pages[:2]):
+        confidence = page.source.confidence or 0
+        if confidence >= (_LIKELY if place else _CLOSE):
+            first = {i for i, quote in enumerate(page.quotes) if quote.passage == 0}
+            yield _excerpt(page, first, confidence >= _LIKELY)
 
 
 def _rows(question: Question, message: str, source: Source) -> str:
@@ -64,9 +94,10 @@ def _rows(question: Question, message: str, source: Source) -> str:
 
 
 def _answering(
-    question: Question, weights: Weights, pages: list[QuotedSource]
+    question: Question, pages: list[QuotedSource], just_cited: set[str]
 ) -> Iterator[QuotedSource]:
     """The page that answers best and, for a comparison, those that cover what it leaves out."""
+    weights = question.weights
     names = (question.names or _unmarked_names(weights, pages)) & weights.keys()
     elsewhere = set().union(*(page.terms for page in pages if question.broad))
     good = {}
@@ -77,6 +108,7 @@ def _answering(
         if match >= _needed(question, page.source):
             good[i] = match
     good = {i: match for i, match in good.items() if pages[i].source.kind == "document"} or good
+    good = {i: match for i, match in good.items() if pages[i].source.url in just_cited} or good
     if not good:
         return
     if question.about_now:
@@ -85,12 +117,35 @@ def _answering(
         # Between equals, the page whose title is about little else, then the higher ranked.
         focus = [len(page.title & weights.keys()) / (len(page.title) + 1) for page in pages]
         leader = pages[max(good, key=lambda i: good[i] + _TITLE_BONUS * focus[i] - _RANK_COST * i)]
+    rivals = [pages[i] for i in good if good[i] >= good[pages.index(leader)] - _TIE]
+    if not question.about_now and _is_one_of_many(question, leader, rivals):
+        return
     yield leader
     missing = (names & elsewhere) - leader.terms
     for page in pages:
         if missing & page.terms:
             missing -= page.terms
             yield page
+
+
+def _is_one_of_many(question: Question, leader: QuotedSource, rivals: list[QuotedSource]) -> bool:
+    """Whether reports of other days fit as well and name others, so that any choice is a guess."""
+
+    def named(page: QuotedSource) -> set[str]:
+        best = max(page.quotes, key=lambda quote: coverage(question.weights, quote.terms))
+        return names_in(best.text) - question.weights.keys()
+
+    age, ours = question.age(leader.source), named(leader)
+    if not (ours and leader.source.published) or age <= _RECENT_DAYS:
+        return False
+    others = [
+        page
+        for page in rivals
+        if page.source.published
+        and abs(question.age(page.source) - age) > _SAME_EVENT_DAYS
+        and ours.isdisjoint(named(page) or ours)
+    ]
+    return 2 * len(others) >= len(rivals)
 
 
 def _unmarked_names(weights: Weights, pages: list[QuotedSource]) -> set[str]:

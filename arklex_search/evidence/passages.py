@@ -8,7 +8,7 @@ from arklex_search.text.plain import JOINT
 from arklex_search.text.tokens import clip, count_tokens
 
 _TOKENS_PER_WORD = 1.4
-_BLOCK_TOKENS = 400  # a table, list or code block stays whole at least up to this size
+_BLOCK_TOKENS = 400
 _ITEM = r"[ \t]*+(?:[-*+•]|\d{1,3}[.)])[ \t].*+"
 _BLOCK = re.compile(
     r"^(?:[ \t]*+```.*+(?:\n(?![ \t]*+```).*+)*+(?:\n.*+)?"
@@ -19,31 +19,31 @@ _BLOCK = re.compile(
 _TABLE_HEAD = re.compile(r".*+\n(?:[ |:]*+-[- |:]*+\n)?")
 
 
-def passages(text: str, size: int = 80) -> list[str]:
+def passages(text: str, size: int = 80, block_tokens: int = _BLOCK_TOKENS) -> list[str]:
     """Runs of whole sentences of about `size` words, verbatim and in order.
 
-    A table, list or code block stays in one piece with the line that introduces it. One that is
-    too long is cut between lines, and each part of a table repeats the header.
+    A table, list or code block stays in one piece with the line that introduces it. One over
+    `block_tokens` is cut between lines, and each part of a table repeats its lead-in and header.
     """
     limit = max(round(size * _TOKENS_PER_WORD), 8)
-    block_limit = max(4 * limit, _BLOCK_TOKENS)
     found: list[str] = []
     for chunk in text.replace("\r\n", "\n").split(JOINT):
         position = 0
         for block in _BLOCK.finditer(chunk):
-            start = _introduction(chunk, position, block.start())
+            start = _introduction(chunk, position, block)
             found += _prose(chunk[position:start], limit)
-            found += _block(chunk[start : block.start()], block, block_limit)
+            found += _block(chunk[start : block.start()], block, block_tokens)
             position = block.end()
         found += _prose(chunk[position:], limit)
     return found
 
 
-def _introduction(text: str, start: int, end: int) -> int:
-    """Where the heading or lead-in of the block at `end` begins; `end` if it has none."""
+def _introduction(text: str, start: int, block: re.Match[str]) -> int:
+    """Where the block's heading or lead-in begins. Any sentence just above a table is one."""
+    end = block.start()
     before = text[start:end].rstrip()
     line = before.rpartition("\n")[2]
-    if not line or line[-1] in ".!?。":
+    if not line or (line[-1] in ".!?。" and not block["table"]):
         return end
     last = line[sentence_spans(line)[-1][0] :]
     return start + len(before) - len(last) if len(last) <= 300 else end
@@ -56,7 +56,8 @@ def _prose(text: str, limit: int) -> Iterator[str]:
 def _block(introduction: str, block: re.Match[str], limit: int) -> Iterator[str]:
     text = introduction + block[0]
     head = _TABLE_HEAD.match(block["table"] or "")
-    header = head[0] if head and count_tokens(head[0]) < limit / 2 else ""
+    repeated = (introduction + head[0], head[0]) if head else ()
+    header = next((text for text in repeated if count_tokens(text) < limit / 2), "")
     lines = [line.span() for line in re.finditer(r".+", text) if not line[0].isspace()]
     for index, part in enumerate(_pack(text, lines, limit, longest=limit)):
         yield header + part if index else part

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # The budget for a fact is a share of what was found, within these bounds.
 _FEWEST_TOKENS, _SHARE, _MOST_TOKENS = 520, 0.25, 830
 _BROAD_FACTOR = 1.6
-_CONTEXT_TOKENS, _LEAD_TOKENS = 450, 160
+_CONTEXT_TOKENS, _LEAD_TOKENS, _DOCUMENT_TOKENS = 450, 160, 1200
 _LOWEST_SCORE = 0.2
 _ON_TOPIC = 0.5
 _NEW_NAME_BONUS = 0.13
@@ -84,8 +84,8 @@ def select_evidence(
     selection.share([*essential, ranked[0]], max_tokens)
 
     # What makes the best evidence complete may share no word with the question.
-    if documents:
-        selection.fill(_around(best[documents[0]], pages, 2 * _CONTEXT_TOKENS), max_tokens)
+    for rank in documents:
+        selection.fill(_around(best[rank], pages, _DOCUMENT_TOKENS), max_tokens)
     if web and question.broad:
         selection.fill(_around(best[web[0]], pages, _CONTEXT_TOKENS), max_tokens)
     if web and question.wants_overview:
@@ -106,9 +106,10 @@ def select_evidence(
 
 def _distinct(sources: Sequence[Source], title_tokens: int) -> list[Source]:
     """One source for each address, with the text of all its copies."""
-    found: dict[tuple[str, str | int], Source] = {}
+    found: dict[object, Source] = {}
     for rank, source in enumerate(sources):
-        key = source.kind, canonical_url(source.url) or rank
+        # The sections of a crawled page share its address.
+        key = source.kind, canonical_url(source.url) or rank, source.title * (source.kind != "web")
         first = found.setdefault(key, source.model_copy(update={"title": "", "passages": []}))
         known = set(first.passages)
         first.passages += [text for text in source.passages if text.strip() and text not in known]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from arklex_search.config.bot import Phrase
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Intent, Message
-from arklex_search.language.intent import intent_of, is_about_the_bot, is_dispute, is_vague
+from arklex_search.language.intent import intent_of, is_dispute, is_vague
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.topic import (
@@ -22,7 +22,7 @@ from arklex_search.text.plain import one_line
 from arklex_search.text.tokens import clip
 
 QUERY_CHARS = 400
-_NOTICES: list[Phrase] = ["no_evidence", "search_failed", "model_failed", "quoting"]
+_NOTICES: list[Phrase] = ["off_topic", "no_evidence", "search_failed", "model_failed", "quoting"]
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,9 @@ class Context:
         return lines
 
 
-def read_intent(turn: Turn, open_web: bool) -> Intent:
-    """With only the open web to ask, no question about the bot itself is looked up."""
+def read_intent(turn: Turn) -> Intent:
     answers = (earlier.content for earlier in reversed(turn.history) if earlier.role == "assistant")
-    intent = intent_of(turn.message, next(answers, ""))
-    about_itself = intent == "lookup" and open_web and is_about_the_bot(turn.message)
-    return "small_talk" if about_itself else intent
+    return intent_of(turn.message, next(answers, ""))
 
 
 def read_context(message: str, said: Sequence[Message], turn: Turn) -> Context:

@@ -32,6 +32,15 @@ PHRASES: Mapping[Phrase, Mapping[str, str]] = {
         "zh": "能再具体说说你想了解什么吗？",
         "ja": "何について知りたいか、もう少し詳しく教えていただけますか。",
     },
+    "off_topic": {
+        "en": "Sorry, that's outside what I can help with here.",
+        "es": "Lo siento, eso queda fuera de lo que puedo atender aquí.",
+        "fr": "Désolé, cela sort du cadre de l'aide que je peux apporter ici.",
+        "de": "Dabei kann ich Ihnen hier leider nicht helfen.",
+        "pt": "Desculpe, isso está fora daquilo em que posso ajudar aqui.",
+        "zh": "抱歉，这超出了我在这里能提供的帮助范围。",
+        "ja": "申し訳ありませんが、その内容にはこちらではお答えできません。",
+    },
     "no_evidence": {
         "en": "I couldn't find an answer to that in my sources.",
         "es": "No encontré la respuesta en mis fuentes.",
@@ -40,6 +49,15 @@ PHRASES: Mapping[Phrase, Mapping[str, str]] = {
         "pt": "Não encontrei a resposta nas minhas fontes.",
         "zh": "我在资料中没有找到答案。",
         "ja": "情報源の中に答えが見つかりませんでした。",
+    },
+    "closest": {
+        "en": "This is the closest I found, and it may not apply:",
+        "es": "Esto es lo más parecido que encontré, y puede que no sirva:",
+        "fr": "Voici ce que j'ai trouvé de plus proche, sans garantie que cela s'applique :",
+        "de": "Das kommt dem am nächsten, trifft aber vielleicht nicht zu:",
+        "pt": "Isto foi o mais próximo que encontrei, e pode não se aplicar:",
+        "zh": "以下是最接近的内容，可能并不适用：",
+        "ja": "最も近い内容は次のとおりですが、当てはまらない場合があります：",
     },
     "search_failed": {
         "en": "I can't look that up right now. Please try again later.",
@@ -85,6 +103,15 @@ PHRASES: Mapping[Phrase, Mapping[str, str]] = {
         "pt": "Não consigo redigir uma resposta agora; eis o que dizem as minhas fontes:",
         "zh": "现在无法撰写回答，以下是资料原文：",
         "ja": "現在回答を作成できないため、情報源をそのまま引用します：",
+    },
+    "quoted_from": {
+        "en": "From",
+        "es": "De",
+        "fr": "Extrait de",
+        "de": "Aus",
+        "pt": "De",
+        "zh": "摘自",
+        "ja": "出典",
     },
     "sources": {
         "en": "That came from:",

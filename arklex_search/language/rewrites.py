@@ -1,4 +1,4 @@
-"""Reading a planner model's reply, and keeping a bad one from being searched."""
+"""Reading a planner model's reply, and guarding its dates and codes."""
 
 import json
 import re
@@ -7,15 +7,14 @@ from datetime import date, timedelta
 from itertools import dropwhile, takewhile
 from operator import itemgetter
 
-from arklex_search.core.prompts import EXAMPLE_QUERY
+from arklex_search.core.prompts import EXAMPLES
 from arklex_search.core.protocols import Context
 from arklex_search.core.types import Step
 from arklex_search.language.context import QUERY_CHARS
-from arklex_search.language.intent import is_dispute
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms, words
-from arklex_search.language.topic import points_back, seems_english, stands_alone, subjects
+from arklex_search.language.topic import seems_english
 from arklex_search.text.thinking import without_thinking
 
 _LEFTOVER_TAG = re.compile(r"</?think(?:ing)?>")
@@ -37,9 +36,6 @@ _CHATTER = re.compile(
     r"|(?:user|bot|assistant|topic|today|note):|[{}\[\]]",
     re.IGNORECASE,
 )
-_ASKING = re.compile(
-    r"(?:wh|how|i\b|tell|find|list|show|explain|describe|compare|give)", re.IGNORECASE
-)
 _CODE = re.compile(r"\b[A-Z][A-Za-z]*-?[A-Z\d][\w-]*")
 _YEAR = re.compile(r"(?:,| in| of| for)? ?\(?(?<![\w-])((?:19|20)\d\d)(?:-\d\d-\d\d)?\b\)?")
 _DAYS_AWAY = {
@@ -60,11 +56,11 @@ def parse_steps(reply: str, workers: Sequence[str], several: bool) -> list[Step]
     """One step, or if there may be `several`, one for each line that is plainly a step."""
     lines = without_thinking(reply).strip().splitlines() if several else []
     parsed = [parse_reply(line, workers) for line in lines]
-    if len(workers) == 1:  # what follows a gap is a comment
+    if any(name and query for name, query in parsed):
+        parsed = list(filter(itemgetter(0), parsed))
+    else:  # what follows a gap is a comment
         parsed = list(takewhile(itemgetter(1), dropwhile(lambda step: not step[1], parsed)))
-    steps = [
-        Step(name or "", query) for name, query in parsed if query and (name or not workers[1:])
-    ]
+    steps = [Step(name or "", query) for name, query in parsed if query]
     worker, query = parse_reply(reply, workers)
     return steps if len(steps) > 1 else [Step(worker or "", query)]
 
@@ -95,55 +91,18 @@ def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, st
     return worker, next(iter(labelled + plain), "")
 
 
-def checked_query(
-    query: str, context: Context, today: date, translated: bool = False, others: str = ""
-) -> str:
-    """The model's query if it is a fair one, and otherwise the one that needs no model.
-
-    `others` are the queries of the plan's other steps.
-    """
+def checked_query(query: str, context: Context, today: date, others: str = "") -> str:
+    """The model's query, with no invented year and no lost code. `others` are the other steps'."""
     years = _plausible_years(context, today)
     years |= set(range(today.year + 10, 2100))  # the 2080 of a product's name
     query = _YEAR.sub(lambda year: year[0] if int(year[1]) in years else "", query).strip()
-    if not terms(query) or len(query) > QUERY_CHARS:
-        return context.query
-    if translated:
-        return query
-    if _answers(query, context) or _strays(f"{query} {others}".strip(), context):
+    copied = query in EXAMPLES or (context.history and words(query) == words(context.message))
+    if copied or not terms(query) or len(query) > QUERY_CHARS:
         return context.query
     present = set(terms(f"{query} {others}"))
     codes = _CODE.findall("".join(sentences(context.message)[-1:]))
     lost = [code for code in codes if re.search(r"[\d-]", code) and not present >= {*terms(code)}]
     return fit_query(" ".join([query, *lost]), QUERY_CHARS)
-
-
-def _answers(query: str, context: Context) -> bool:
-    """Whether the model stated something, where it should have asked."""
-    new = subjects(query) - subjects(context.text)
-    if query.endswith((".", "!")) and not _ASKING.match(query):
-        added = subjects(query) - subjects(context.message)
-        wordy = len(query.split()) > 4 and (len(added) > 3 or len(new) > 1)
-        return wordy or any(map(str.isdigit, new))
-    return len(new) > 6
-
-
-def _strays(query: str, context: Context) -> bool:
-    """Whether the query has lost the question, or the topic that the question needs."""
-    held, asked, known = subjects(query), subjects(context.message), subjects(context.text)
-    if held - known and not seems_english(context.message) and query != EXAMPLE_QUERY:
-        return False  # it may be the same thing in another language or inflection
-    if asked and not held & asked and held <= known:
-        return True
-    if stands_alone(context.message, context.history):
-        return bool(asked) and set(terms(query)).isdisjoint(terms(context.message))
-    questions = (earlier.content for earlier in context.history if earlier.role == "user")
-    if words(query) in map(words, questions) and not is_dispute(context.message):
-        return True
-    if points_back(query):
-        return not held & (known - asked)
-    topic = subjects(" ".join(earlier.content for earlier in context.history))
-    # A model may know a name that nobody said: "Canberra" for "its capital".
-    return bool(topic) and not held & topic and not (held & asked and held - known)
 
 
 def _plausible_years(context: Context, today: date) -> set[int]:

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from arklex_search.core.prompts import background
 from arklex_search.core.protocols import Context
+from arklex_search.core.turn import Turn
 from arklex_search.core.types import Message, Step
 from arklex_search.core.worker import BaseWorker
 from arklex_search.language.topic import lexical_query, stands_alone, subjects
 
+_RELATED, _COVERED, _SURELY_COVERED = 0.25, 0.5, 0.75
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|your|mi|mis|mon|ma|mes|meine?|meu|minha)\b|我的")
 _ASKS = re.compile(r"(?i)^(?:wh|how|tell me about)|\?$")
 _NEXT_QUESTION = re.compile(r"(?i)(?<=[?？]) ?(?=\w.*[?？])|, and (?=\w+ .*\?)")
@@ -24,10 +27,25 @@ def asks_for_facts(message: str, query: str) -> bool:
     return bool(factual and (query or _ASKS.search(message)))
 
 
-async def match_workers(query: str, context: Context, workers: Sequence[BaseWorker]) -> list[Step]:
-    """One step for `query`, or one for each question of the message if their workers differ."""
-    if len(workers) == 1:
-        return [Step(workers[0].name, query)]
+async def match_workers(
+    step: Step, context: Context, workers: Sequence[BaseWorker], turn: Turn
+) -> list[Step]:
+    """The step with its worker, or one for each question of the message where that pays.
+
+    There is none if the bot declines what is off its topic, and nothing of its own speaks to this.
+    """
+    query, own = step.query, [worker for worker in workers if not worker.uses_web]
+    if step.worker:
+        # Someone else's refund policy is worse than none, whatever a model chose.
+        for worker in own if turn.setup.workers[step.worker].uses_web else ():
+            enough = _COVERED if worker.options.fallback else _SURELY_COVERED
+            if worker.wants_rewrite and await worker.relevance(query) >= enough:
+                return [Step(worker.name, query)]
+        return [step]
+    if turn.config.off_topic == "decline" and own and not turn.models.planner:
+        related = subjects(query) & subjects(background(turn.config))
+        if not related and max([await worker.relevance(query) for worker in own]) < _RELATED:
+            return []
     if query == context.query and has_parts(context.message):
         steps, history = [], list(context.history)
         for part in _NEXT_QUESTION.split(context.message):
@@ -35,7 +53,8 @@ async def match_workers(query: str, context: Context, workers: Sequence[BaseWork
             steps.append(Step(await _best_match(asked, part, history, workers), asked))
             history.append(Message(role="user", content=part))
         # The web takes whatever matches nothing, so its share is no sign of a separate question.
-        if len({step.worker for step in steps} - {w.name for w in workers if w.uses_web}) > 1:
+        local = [turn.setup.workers[s.worker] for s in steps if turn.setup.workers[s.worker] in own]
+        if len(set(local)) > 1 or sum(worker.wants_rewrite for worker in local) > 1:
             return steps
     return [Step(await _best_match(query, context.message, context.history, workers), query)]
 
@@ -44,6 +63,8 @@ async def _best_match(
     query: str, message: str, history: Sequence[Message], workers: Sequence[BaseWorker]
 ) -> str:
     """The worker that knows most of the query. The web takes what nothing local speaks to."""
+    if len(workers) == 1:
+        return workers[0].name
     scores = {worker: await worker.relevance(query) for worker in workers}
     ranked = sorted(workers, key=lambda worker: -scores[worker])
     local = next((worker for worker in ranked if not worker.uses_web), None)

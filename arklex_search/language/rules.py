@@ -6,7 +6,7 @@
 from arklex_search.language.context import read_context, read_intent
 from arklex_search.language.dates import parse_date
 from arklex_search.language.detection import LANGUAGE_NAMES, language_of
-from arklex_search.language.intent import is_vague
+from arklex_search.language.intent import is_vague, may_be_small_talk
 from arklex_search.language.phrases import PHRASES
 from arklex_search.language.question import wants_detail
 from arklex_search.language.redaction import redact

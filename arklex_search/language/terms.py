@@ -60,11 +60,14 @@ _IRREGULAR = {
 }
 
 
-class _Stems(dict[str, str]):
-    """A bounded cache in front of the stemmer, which only one thread may use at a time."""
+class Stems(dict[str, str]):
+    """A bounded cache in front of a stemmer, which only one thread may use at a time."""
 
-    _stemmer = snowballstemmer.stemmer("english")  # PyStemmer's, where that is installed
     _lock = staticmethod(per_process(threading.Lock))
+
+    def __init__(self, language: str) -> None:
+        self._stemmer = snowballstemmer.stemmer(language)  # PyStemmer's, where that is installed
+        self._irregular = _IRREGULAR if language == "english" else {}
 
     def __missing__(self, word: str) -> str:
         if len(word) > _LONGEST_WORD:
@@ -72,11 +75,11 @@ class _Stems(dict[str, str]):
         with self._lock():
             if len(self) >= _MOST_CACHED:
                 self.clear()
-            stemmed = self[word] = str(self._stemmer.stemWord(_IRREGULAR.get(word, word)))
+            stemmed = self[word] = str(self._stemmer.stemWord(self._irregular.get(word, word)))
         return stemmed
 
 
-_stems = _Stems()
+_stems = Stems("english")
 
 
 def words(text: str) -> list[str]:

@@ -141,6 +141,7 @@ def current_topic(history: Sequence[Message]) -> Sequence[Message]:
         if position and message.role == "user" and _changes_topic(message.content, known):
             start = position
         known[message.role].update(terms(message.content))
+        known["cited"] = _cited_terms([message])
     return history[start:]
 
 
@@ -152,6 +153,8 @@ def _changes_topic(message: str, known: dict[str, set[str]]) -> bool:
     own, lead_up = subjects(message), _lead_up(message)
     if len(own) < _enough(message, 1) or (lead_up is not None and len(subjects(lead_up)) < 2):
         return False
+    if own <= known["cited"] and not (_NAME.search(message) or _INTRODUCTION.search(message)):
+        return False  # the page that was just cited speaks of all of it
     shared = own & known["user"]
     new_names = subjects(" ".join(_NAME.findall(message))) - known["user"] - known["assistant"]
     if not new_names and not _INTRODUCTION.search(message):
@@ -176,10 +179,15 @@ def _enough(message: str, in_english: int) -> int:
 
 
 def _vocabulary(history: Sequence[Message]) -> dict[str, set[str]]:
-    return {
+    return {"cited": _cited_terms(history[-1:])} | {
         role: set(terms(" ".join(message.content for message in history if message.role == role)))
         for role in ("user", "assistant")
     }
+
+
+def _cited_terms(messages: Sequence[Message]) -> set[str]:
+    sources = (source for message in messages for source in message.sources[:3])
+    return set(terms(" ".join(" ".join(source.passages)[:2000] for source in sources)))
 
 
 def _keyed_words(text: str) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from arklex_search.config.bot import ModelConfig
@@ -14,6 +14,7 @@ from arklex_search.files import Environment, ca_bundle, may_have_key
 from arklex_search.models.model import Model
 
 if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
 
 EXTRACTIVE = "extractive"
@@ -88,6 +89,8 @@ VENDORS = {
         },
     ),
 }
+EMBEDDING_CLIENTS = {"openai": "OpenAIEmbeddings", "ollama": "OllamaEmbeddings"}
+_EMBEDDING_SETTINGS = {"api_key", "timeout", "client_kwargs"}
 _ALIASES = {"google_genai": "gemini", "google": "gemini"}
 _LOCAL_OLLAMA = "http://127.0.0.1:11434"
 # These may reject a temperature. Open models take one, and at their servers' default they invent.
@@ -175,3 +178,26 @@ def _least_thinking(provider: str, name: str, llm: "BaseChatModel") -> dict[str,
     ):
         return {"reasoning_effort": "low"}
     return {}
+
+
+def configured_embeddings(
+    config: ModelConfig, environment: Environment
+) -> Callable[[], "Embeddings"]:
+    """A vendor's embedding model, under the same rules for keys and addresses as a chat model."""
+    provider, _, name = (part.strip() for part in config.name.partition(":"))
+    vendor = VENDORS[provider := provider.lower()]
+    require_extra(provider, vendor.package, config.name)
+    base_url = config.options.get("base_url") or config.base_url
+    key, _ = _key(config, vendor, base_url, environment)
+    settings = vendor.settings(key, config.timeout or 60)
+    settings = {kept: settings[kept] for kept in settings.keys() & _EMBEDDING_SETTINGS}
+    if provider == "openai":  # or it would download a tokenizer, and send tokens in place of text
+        settings["check_embedding_ctx_length"] = False
+    if url := base_url or _url_in(environment, provider):
+        settings["base_url"] = url
+
+    def build() -> "Embeddings":
+        kind = getattr(import_module(vendor.package), EMBEDDING_CLIENTS[provider])
+        return cast("Embeddings", kind(model=name, **settings | config.options))
+
+    return build

@@ -51,10 +51,6 @@ class Web:
         return cls(options, environment) if own else None
 
     @property
-    def is_open(self) -> bool:
-        return not self.options.include_domains
-
-    @property
     def keyless(self) -> list[str]:
         return [each.name for each in self.providers if each.keyless and not each.key]
 

@@ -11,6 +11,8 @@ from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Answer, Message, Source
 from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.errors import ModelError
+from arklex_search.evidence.extractive import Excerpt
+from arklex_search.evidence.quoted_answer import written
 from arklex_search.language.intent import intent_of
 from arklex_search.language.sentences import sentences
 from arklex_search.models.model import Prompt
@@ -41,11 +43,13 @@ async def _reply(state: MessageState) -> MessageState:
         turn.log.emit(SourcesEvent(last.sources))
         draft = Draft(last.sources, turn)
         answer = await _by_model(draft, reword_prompt(last.content, turn), turn)
-        answer = answer or await draft.from_text(_lead(last.content, turn))
+        answer = answer or await written([_lead(last, turn)], last.sources, turn) or draft.refusal()
         mark = f"[{turn.phrase('unverified')}]"
         if mark in last.content and not last.sources:  # there is nothing to check it against anew
             answer = answer.model_copy(update={"text": f"{answer.text} {mark}"})
         return {"answer": answer}
+    if intent == "off_topic":
+        return {"answer": Answer(text=turn.phrase("off_topic"), status="no_evidence")}
     if intent in ("clarify", "reword"):
         return {"answer": Answer(text=turn.phrase("clarify"))}
     answer = await _by_model(Draft([], turn), chat_prompt(turn), turn)
@@ -74,9 +78,11 @@ def _last_answer(history: list[Message]) -> Message | None:
     return history[replies[-1]] if replies else None
 
 
-def _lead(text: str, turn: Turn) -> str:
+def _lead(last: Message, turn: Turn) -> Excerpt:
     """All that can be done to reword without a model: keep the first statement."""
-    return next(iter(sentences(text.removeprefix(turn.phrase("quoting")))), text)
+    quote = re.search(r"“(.*)”:\n> (.*)", last.content)
+    text = quote[2] if quote else last.content.removeprefix(turn.phrase("quoting"))
+    return Excerpt(next(iter(sentences(text)), text), quote[1] if quote else "")
 
 
 def _list_sources(sources: list[Source], turn: Turn) -> Answer:

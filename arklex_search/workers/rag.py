@@ -1,23 +1,16 @@
 """Answering from the builder's own documents."""
 
-import asyncio
-import logging
-import sqlite3
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from typing import Annotated, TypeVar
+from functools import cached_property
+from typing import Annotated, Self
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field, model_validator
 
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
 from arklex_search.core.generator import ToolGenerator
 from arklex_search.core.state import MessageState
-from arklex_search.core.turn import current_turn
+from arklex_search.core.turn import Turn, current_turn
+from arklex_search.core.types import Message, Source
 from arklex_search.core.worker import (
     BaseWorker,
     Graph,
@@ -26,87 +19,102 @@ from arklex_search.core.worker import (
     chain,
     standalone_query,
 )
-from arklex_search.documents.index import Index
-from arklex_search.documents.indexer import Indexer
+from arklex_search.documents.collection import Collection
+from arklex_search.documents.embeddings import EmbeddingsOption
+from arklex_search.documents.external import ExternalRetriever, RetrieverOption
 from arklex_search.documents.options import DocsEntry
-from arklex_search.documents.retrieval import coverage, retrieve
+from arklex_search.documents.retrieval import Wording, rank, retrieve
 from arklex_search.errors import ServiceError
+from arklex_search.language.context import QUERY_CHARS
+from arklex_search.language.queries import fit_query
 from arklex_search.workers.registry import register_worker
 
-T = TypeVar("T")
-logger = logging.getLogger("arklex_search")
-_REFRESH_SECONDS = 300
+_SHARE_OF_EVIDENCE = 0.6
+_AS_TYPED = 0.4  # what the user's wording counts beside a rewrite
 
 
 class RAGOptions(WorkerOptions):
     """Which documents to answer from."""
 
-    docs: Annotated[OneOrMore[DocsEntry], Field(min_length=1)]
+    docs: Annotated[OneOrMore[DocsEntry], Field(min_length=1)] = Field(default_factory=list)
+    embeddings: EmbeddingsOption = None
+    """`local` (the default), `none`, a folder, `openai:MODEL`, `ollama:MODEL` or your own."""
+    retriever: RetrieverOption = None
+    """In place of `docs`: `file.py:name` of a LangChain retriever, or of a function for one."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.docs) == (self.retriever is not None):
+            raise ValueError("RAGWorker needs either docs or a retriever")
+        if self.embeddings is not None and not self.docs:
+            raise ValueError("embeddings go with docs; a retriever has its own")
+        return self
 
 
 @register_worker
 class RAGWorker(BaseWorker):
     description = "Answer the user's questions from the company's own documents"
     Options = RAGOptions
+    wants_rewrite = True
 
-    _refresh: asyncio.Task[None] | None = None
+    collection: Collection | None = None
 
     def _create_action_graph(self) -> Graph:
         return chain(retriever=self._retrieve, tool_generator=ToolGenerator.context_generate)
 
     async def prepare(self, config: BotConfig, progress: Progress) -> list[str]:
-        self._indexer = Indexer(self.options.docs, config.limits)
-        await self._update(progress)
-        return self._unread
+        if not self.options.docs:
+            return []
+        self.collection = Collection(self.options.docs, self.options.embeddings, config)
+        notices = await self.collection.open(progress)
+        self.language = self.collection.index.languages[0]
+        return notices
+
+    async def finish_preparing(self, progress: Progress) -> list[str]:
+        return await self.collection.wait_for_vectors(progress) if self.collection else []
 
     async def relevance(self, query: str) -> float:
         await self.ready(lambda *_: None)
-        score = await super().relevance(query)
-        with suppress(ServiceError):
-            score = max(score, await self._look_up(partial(coverage, query=query)))
-        return score
+        described = await super().relevance(query)
+        if not self.collection:
+            return described
+        wordings = await self.collection.compare([Wording(query, 1)], None)
+        try:
+            hits = await self.collection.look_up(lambda index: rank(index, wordings))
+        except ServiceError:
+            hits = []
+        return max([described, *(hit.confidence for hit in hits)])
 
     async def close(self) -> None:
-        if self._refresh:
-            self._refresh.cancel()
+        if self.collection:
+            await self.collection.close()
 
     async def _retrieve(self, state: MessageState) -> MessageState:
         turn, query = current_turn(), await standalone_query(state)
-        message, history = state["message"], state.get("history", [])
         turn.searching(query)
+        # As one of several steps it is asked only its part, but the whole has the user's words.
+        whole = not turn.sources_only
+        typed = fit_query(state["message"] if whole else turn.message, QUERY_CHARS)
+        wordings = [
+            Wording(query, 1),
+            Wording(typed, _AS_TYPED if whole else _AS_TYPED / 2, finds=whole),
+        ]
         with turn.stage("search"):
-            found = await self._look_up(lambda index: retrieve(index, query, message, history))
+            found = await self._search(wordings[: 1 + (typed != query)], state["history"], turn)
         return {"sources": found}
 
-    async def _look_up(self, work: Callable[[Index], T]) -> T:
-        index = self._indexer.index
-        if time.monotonic() > self._refresh_at:
-            self._refreshing()  # no turn waits for this
-        try:
-            if index.corpus.size:
-                return await asyncio.to_thread(work, index)
-        except sqlite3.Error:  # the cache was cleared or damaged while we ran
-            await asyncio.shield(self._refreshing())
-            with suppress(sqlite3.Error):
-                return await asyncio.to_thread(work, index)
-        raise ServiceError("outage", "documents", "no document could be loaded")
+    async def _search(
+        self, wordings: list[Wording], history: list[Message], turn: Turn
+    ) -> list[Source]:
+        if not self.collection:
+            return await self._external.retrieve([w.text for w in wordings if w.finds], turn)
+        compared = await self.collection.compare(wordings, turn)
+        self.language = self.collection.index.languages[0]
+        tokens = round(turn.config.limits.evidence_tokens * _SHARE_OF_EVIDENCE)
+        return await self.collection.look_up(
+            lambda index: retrieve(index, compared, history, tokens)
+        )
 
-    async def _update(self, progress: Progress) -> None:
-        try:
-            self._unread = await self._indexer.update(progress)
-        except sqlite3.Error as error:
-            self._unread = [f"{self._indexer.index.path}: {error}"]
-        self.language = self._indexer.index.language
-        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
-
-    def _refreshing(self) -> asyncio.Task[None]:
-        async def refresh() -> None:
-            known = set(self._unread)
-            await self._update(lambda *_: None)
-            for notice in set(self._unread) - known:
-                logger.warning("%s", notice)
-
-        task = self._refresh
-        if not task or task.done() or task.get_loop() is not asyncio.get_running_loop():  # a fork
-            task = self._refresh = asyncio.create_task(refresh())
-        return task
+    @cached_property
+    def _external(self) -> ExternalRetriever:
+        return ExternalRetriever(self.options.retriever)

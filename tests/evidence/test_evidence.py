@@ -144,7 +144,7 @@ def test_a_policy_comes_back_whole(kind):
     assert evidence[0].passages == [POLICY]
 
 
-def test_the_top_five_sections_keep_their_order_and_the_best_stays_whole():
+def test_sections_are_taken_whole_in_the_retrievers_order_while_there_is_room():
     sections = [
         page("Guide", filler(20, n, "kettle" if n > 2 else "pot"), None, "document", f"g.md#{n}")
         for n in range(8)
@@ -152,7 +152,8 @@ def test_the_top_five_sections_keep_their_order_and_the_best_stays_whole():
     evidence = select("kettle", sections)
     assert [source.url for source in evidence[:5]] == [source.url for source in sections[:5]]
     assert evidence[0].passages == sections[0].passages
-    assert cost(evidence[1:2]) < cost(evidence[:1]) / 2
+    assert evidence[1].passages == sections[1].passages
+    assert cost(evidence) <= 2000
 
 
 def test_rows_are_never_taken_for_repeats_or_notices():

@@ -1,6 +1,6 @@
 import pytest
 
-from arklex_search.evidence.extractive import extract_answer
+from arklex_search.evidence.extractive import excerpts
 from arklex_search.evidence.selection import select_evidence
 from tests.evidence.pages import POLICY, TODAY, filler, page
 
@@ -29,7 +29,8 @@ ORDERS = page(
 def answer(message, sources, query=None):
     query = query or message
     evidence = select_evidence(query, sources, message=message, today=TODAY, max_tokens=2000)
-    return extract_answer(query, evidence, message=message, today=TODAY)
+    found = excerpts(query, evidence, message=message, today=TODAY)
+    return "\n\n".join(excerpt.text for excerpt in found) or None
 
 
 def test_a_broad_question_about_now_gets_the_lead_of_the_newest_report_alone():

@@ -6,8 +6,8 @@ ANSWER = "Cheetahs live for ten years [1]."
 MESSAGES = {
     "small_talk": """thanks! | Thank you so much, that was really helpful. | Hi there | ok | 👍
         | Good morning! How are you? | Great, thanks. Bye! | thanks for the tip about cheetahs
-        | Who are you? | What can you do? | Are you a robot? | What's your name? | who built you
-        | Tell me a joke about owls | ¡Muchas gracias! | Merci beaucoup | Danke schön | Obrigada
+        | Who are you? | What can you do? | Are you a robot? | What's your name?
+        | ¡Muchas gracias! | Merci beaucoup | Danke schön | Obrigada
         | 谢谢！ | 你好 | ありがとうございます | Спасибо | Здравствуйте | 감사합니다 | شكرا | hello?
         | No, that's all, thanks | Hola, ¿cómo estás? | Can you help me? | I have a question""",
     "reword": """make that shorter | Translate that into French, please | In Spanish?

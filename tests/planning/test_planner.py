@@ -73,6 +73,7 @@ class Planner:
         ("What's the weather in Oslo?", MORTGAGES),
         ("how do I bake sourdough bread?", MORTGAGES),
         ("What do cheetahs eat?", CHEETAHS),
+        ("Can you tell me who won the Monaco Grand Prix?", []),
     ],
 )
 @pytest.mark.parametrize("replies", [(), ("unused",)])
@@ -98,12 +99,11 @@ async def test_what_needs_no_lookup_needs_no_model(message, history, intent):
     assert not planner.llm.calls
 
 
-async def test_only_the_open_web_is_spared_any_question_about_the_bot():
-    message = "Are you vegan?"
-    assert (await Planner().plan(message)).intent == "small_talk"
-    assert (await Planner(workers=(WEB, DOCS, TALK)).plan(message)).intent == "lookup"
-    own_site = Planner(workers=[WEB | {"include_domains": "example.org"}, TALK])
-    assert (await own_site.plan(message)).intent == "lookup"
+@pytest.mark.parametrize("message", ["Are you vegan?", "Tell me a joke", "You seem cheerful"])
+async def test_a_model_decides_what_may_be_small_talk(message):
+    assert (await Planner("MessageWorker").plan(message)).intent == "small_talk"
+    assert await Planner("the query").plan(message) == Plan("SearchWorker", "the query")
+    assert await Planner().plan(message) == Plan("SearchWorker", message)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ async def test_the_reply_to_a_question_back_completes_the_first_message(asked_ba
     assert "X200" in query and "how much" in query
 
 
-@pytest.mark.parametrize("replies", [(), ("Why is that wrong?",)])
+@pytest.mark.parametrize("replies", [(), ("That's wrong",)])
 async def test_a_dispute_searches_the_disputed_fact(replies):
     history = CHEETAHS + chat("How fast are they?", "They reach 120 km/h [1].")
     query = await Planner(*replies).query("that's wrong", history)

@@ -74,7 +74,7 @@ def test_any_noise_gives_a_usable_query():
         worker, query = parse_reply("".join(rng.choices(pieces, k=rng.randint(0, 20))), WORKERS)
         query = checked_query(query, context, TODAY)
         assert worker in (None, *WORKERS)
-        assert len(query) <= 400 and "cheetahs" in query.lower()
+        assert 0 < len(query) <= 400
         assert "think>" not in query and "\n" not in query
 
 
@@ -85,6 +85,8 @@ def test_any_noise_gives_a_usable_query():
         ("what do they eat?", "cheetah diet in the wild"),
         ("and in zoos?", "Tell me about cheetahs in zoos."),
         ("¿cuánto viven?", "esperanza de vida del guepardo"),
+        ("Can I get my money back?", "refund policy"),
+        ("chnage my emial", "change email address"),
         ("how many did it count?", "2016 cheetah census count"),
     ],
 )
@@ -96,15 +98,12 @@ def test_a_good_rewrite_is_searched_as_written(message, rewrite):
     "reply",
     [
         "",
-        "Cheetahs live 10 to 12 years.",
-        "Cheetahs eat gazelles and impalas.",
         "How long do they live?",
         "How long is the Nile?",
-        "Tell me about cheetahs",
         "cheetahs " * 60,
     ],
 )
-def test_a_reply_that_answers_babbles_or_strays_is_replaced(reply):
+def test_a_reply_that_is_empty_copied_or_endless_is_replaced(reply):
     context = Context("how long do they live?", HISTORY)
     assert checked_query(reply, context, TODAY) == context.query
 

@@ -28,7 +28,12 @@ const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
  * The blocks of `source`. `words(text, offset)` draws plain text, and `cite(n, offset, doubt)` a
  * citation, or null if there is no such source.
  */
-export function renderMarkdown(source, { words, cite }) {
+export function renderMarkdown(source, drawing) {
+  const lines = [...source.matchAll(/^.*$/gm)].map((line) => ({ text: line[0], at: line.index }));
+  return blocks(lines, drawing);
+}
+
+function blocks(lines, { words, cite }, quoted = false) {
   function inline(text, at) {
     const nodes = [];
     let done = 0;
@@ -53,7 +58,6 @@ export function renderMarkdown(source, { words, cite }) {
     return el("tr", {}, cells.map((cell) => el(tag, {}, inline(cell[0], at + cell.index))));
   }
 
-  const lines = [...source.matchAll(/^.*$/gm)].map((line) => ({ text: line[0], at: line.index }));
   const takeWhile = (test) => {
     const count = lines.findIndex((line) => !test(line.text));
     return lines.splice(0, count < 0 ? lines.length : count);
@@ -91,8 +95,12 @@ export function renderMarkdown(source, { words, cite }) {
       block = el("hr");
     } else if ((found = text.match(HEADING))) {
       block = el("h3", {}, after(found[0]));
-    } else if ((found = text.match(QUOTE))) {
-      block = el("blockquote", {}, after(found[0]));
+    } else if (!quoted && QUOTE.test(text)) {
+      const inner = [line, ...takeWhile((next) => QUOTE.test(next))].map((each) => {
+        const { length } = each.text.match(QUOTE)[0];
+        return { text: each.text.slice(length), at: each.at + length };
+      });
+      block = el("blockquote", {}, blocks(inner, { words, cite }, true));
     } else if ((found = text.match(ITEM))) {
       paragraph = listItem(found);
       paragraph.append(...after(found[0]));
