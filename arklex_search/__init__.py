@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from arklex_search.core.types import Answer as Answer
     from arklex_search.core.types import Claim as Claim
     from arklex_search.core.types import Message as Message
+    from arklex_search.core.types import Pending as Pending
     from arklex_search.core.types import Plan as Plan
     from arklex_search.core.types import Source as Source
     from arklex_search.core.types import Step as Step
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from arklex_search.core.worker import WorkerOptions as WorkerOptions
     from arklex_search.core.worker import chain as chain
     from arklex_search.core.worker import standalone_query as standalone_query
+    from arklex_search.dialogue.action import Rejected as Rejected
     from arklex_search.errors import ArklexError as ArklexError
     from arklex_search.errors import ServiceError as ServiceError
     from arklex_search.errors import UsageError as UsageError
@@ -45,7 +47,9 @@ if TYPE_CHECKING:
     from arklex_search.search.providers import Request as Request
     from arklex_search.search.providers import register_provider as register_provider
     from arklex_search.workers import WORKER_REGISTRY as WORKER_REGISTRY
+    from arklex_search.workers import ActionWorker as ActionWorker
     from arklex_search.workers import AgentWorker as AgentWorker
+    from arklex_search.workers import HandoffWorker as HandoffWorker
     from arklex_search.workers import MessageWorker as MessageWorker
     from arklex_search.workers import RAGWorker as RAGWorker
     from arklex_search.workers import SearchEngine as SearchEngine
@@ -64,12 +68,14 @@ _EXPORTS = {
     "core.protocols": "Checker Ranker Router",
     "core.state": "MessageState",
     "core.turn": "Turn current_turn",
-    "core.types": "Answer Claim Message Plan Source Step Support",
+    "core.types": "Answer Claim Message Pending Plan Source Step Support",
     "core.worker": "BaseWorker WorkerOptions chain standalone_query",
+    "dialogue.action": "Rejected",
     "errors": "ArklexError ServiceError UsageError",
     "language.terms": "terms words",
     "search.providers": "Provider ProviderOptions Query Request register_provider",
-    "workers": "AgentWorker MessageWorker RAGWorker SearchEngine SearchWorker",
+    "workers": "ActionWorker AgentWorker HandoffWorker MessageWorker RAGWorker SearchEngine "
+    "SearchWorker",
     "workers.registry": "WORKER_REGISTRY register_worker",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -8,6 +8,7 @@ from arklex_search.config.bot import BotConfig, WorkerConfig
 from arklex_search.core.protocols import WebSearch
 from arklex_search.core.turn import Setup
 from arklex_search.core.worker import BaseWorker
+from arklex_search.dialogue.flow import Flow
 from arklex_search.errors import ArklexError, UsageError, unknown_name
 from arklex_search.evidence.quoted_answer import quote_sources
 from arklex_search.evidence.selection import KeywordRanker
@@ -17,7 +18,7 @@ from arklex_search.models.chain import Models
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web
 from arklex_search.streaming.reply import Reply
-from arklex_search.workers import MessageWorker, find_worker
+from arklex_search.workers import HandoffWorker, MessageWorker, find_worker
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -41,6 +42,7 @@ def assemble(config: BotConfig, llm: "BaseChatModel | None", alone: BaseWorker |
         models,
         workers,
         webs,
+        Flow(workers, next((n for n, w in workers.items() if isinstance(w, HandoffWorker)), None)),
         config.router,
         ranker,
         checker,

@@ -12,6 +12,7 @@ from langgraph.config import get_stream_writer
 from arklex_search import loop
 from arklex_search.core.events import AnswerEvent, Event
 from arklex_search.core.types import Answer, Message
+from arklex_search.dialogue.channel import WITHOUT_ACTIONS, through
 from arklex_search.errors import UsageError
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ def as_tool(name: str, description: str, aexecute: Callable[..., Awaitable[Any]]
     from langchain_core.tools import StructuredTool
 
     async def ask(question: str, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
-        answer: Answer = (await aexecute({"message": question}, **_caller(config)))["answer"]
+        with through(WITHOUT_ACTIONS):
+            answer: Answer = (await aexecute({"message": question}, **_caller(config)))["answer"]
         notes = [f"[{source.n}] {source.title} {source.url}" for source in answer.cited]
         if answer.error:
             notes.append(f"({answer.status}: {answer.error.message})")

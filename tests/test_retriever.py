@@ -54,7 +54,7 @@ def assert_each_sees_only_their_own(bot):
         answer = bot.ask("Which parking bay?", user=user)
         assert answer.status == "answered" and f"bay is {bay}" in answer.text
         assert other not in str(answer.sources)
-    assert bot.ask("Which parking bay?").sources == []
+    assert "sign in" in bot.ask("Which parking bay?").text
 
 
 def test_a_function_gets_the_trusted_user():

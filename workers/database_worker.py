@@ -45,9 +45,8 @@ class DatabaseWorker(arklex.BaseWorker):
 
     async def _rows(self, state: MessageState) -> MessageState:
         turn, question = arklex.current_turn(), await arklex.standalone_query(state)
-        if "user" in self._parameters and not turn.user:
-            turn.warn("No user was given, so the database was not asked.")
-            return {"sources": []}
+        if "user" in self._parameters:
+            turn.require_user()
         turn.searching(question)
         with turn.stage("search"):
             rows = await asyncio.to_thread(self._select, question, turn.user)

@@ -64,6 +64,7 @@ def ask(arguments: Namespace) -> int:
 
 
 def chat(arguments: Namespace) -> int:
+    from arklex_search.cli.conversations import lines_of
     from arklex_search.conversations import Conversations, Owner
 
     with suppress(ImportError):
@@ -71,16 +72,29 @@ def chat(arguments: Namespace) -> int:
 
     today = arguments.today and as_date(arguments.today, rules)
     bot = _ready_bot(arguments.config, wait=False)
-    stored, answers = Conversations(bot), []
+    stored, answers = Conversations(bot), list[Answer]()
     conversation = arguments.conversation or stored.new_id()
+    seen = 0
+
+    def catch_up(with_own: bool) -> None:
+        """Shows what a person has written meanwhile."""
+        nonlocal seen
+        turns = stored.read(conversation, Owner(arguments.user or "")).turns
+        for turn in turns[-3:] if with_own else [each for each in turns[seen:] if not each.message]:
+            terminal.write("\n".join(lines_of(turn)))
+        seen = len(turns)
+
     if arguments.conversation:
-        for turn in stored.read(conversation, Owner(arguments.user or "")).turns[-3:]:
-            terminal.write(f"You: {turn.message}\nBot: {turn.answer.text}")
+        catch_up(with_own=True)
     else:
         terminal.write(f"Bot: {bot.greeting}")
     try:
         for message in _typed():
             try:
+                if seen or any(answer.handoff for answer in answers):
+                    catch_up(with_own=False)
+                if not message:
+                    continue
                 events = stored.stream(
                     message, conversation=conversation, user=arguments.user, today=today
                 )
@@ -196,8 +210,7 @@ def _typed() -> Iterator[str]:
             message = input("You: " if sys.stdin.isatty() else "").strip()
             if message.lower() in ("exit", "quit"):
                 return
-            if message:
-                yield message
+            yield message
 
 
 def _bot(config: Path | None) -> Bot:

@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import closing
 
-from arklex_search.conversations import Conversation, Conversations
+from arklex_search.conversations import Conversation, Conversations, StoredTurn
 from arklex_search.core.bot import Bot
 from arklex_search.errors import UsageError
 from arklex_search.text.plain import one_line, printable
@@ -41,5 +41,16 @@ def _list(stored: Conversations) -> None:
 def _show(conversation: Conversation) -> None:
     for turn in conversation.turns:
         cited = [one_line(f"[{s.n}] {s.title} {s.url}") for s in turn.answer.cited]
-        said = [f"You: {turn.message}", f"Bot: {turn.answer.text}", *cited]
-        print(printable("\n".join(said)), end="\n\n")
+        print(printable("\n".join([*lines_of(turn), *cited])), end="\n\n")
+    for ran in conversation.actions:
+        whom = ran.user or "a guest"
+        when, values = f"{ran.started.astimezone():%Y-%m-%d %H:%M}", json.dumps(ran.values)
+        print(one_line(f"{when} {ran.action} {values} for {whom}: {ran.status} {ran.result}"))
+
+
+def lines_of(turn: StoredTurn) -> list[str]:
+    said = [
+        ("You", turn.message),
+        (f"{turn.person} (a person)" if turn.person else "Bot", turn.answer.text),
+    ]
+    return [f"{who}: {text}" for who, text in said if text]

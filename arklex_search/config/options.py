@@ -90,7 +90,7 @@ def _existing(path: Path) -> Path:
 def _web_address(url: str) -> str:
     if not url.lower().startswith(("http://", "https://")):
         raise ValueError("must start with http:// or https://")
-    return url.strip().rstrip("/")
+    return url.strip()
 
 
 def _imported(value: Any, info: ValidationInfo) -> Any:
@@ -110,7 +110,8 @@ WORKER_ID = r"^[^\W\d][\w-]{0,63}$"
 Imported = Annotated[Any, PlainValidator(_imported, json_schema_input_type=str)]
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
 ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
-BaseUrl = Annotated[str, AfterValidator(_web_address)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+BaseUrl = Annotated[WebAddress, AfterValidator(lambda url: url.rstrip("/"))]
 OneOrMore = Annotated[
     list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]), _OrJustOne()
 ]

@@ -8,6 +8,7 @@ from arklex_search.conversations.records import (
     StoredTurn,
     Summary,
     UnknownConversation,
+    UnknownHandoff,
 )
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "StoredTurn",
     "Summary",
     "UnknownConversation",
+    "UnknownHandoff",
 ]

@@ -36,11 +36,13 @@ from arklex_search.core.events import AnswerEvent
 from arklex_search.core.inputs import Day, as_date, checked_message, new_turn
 from arklex_search.core.turn import Emit, TurnLog
 from arklex_search.core.types import Answer, Message, Usage
+from arklex_search.dialogue.channel import WITHOUT_ACTIONS, Channel, through
 from arklex_search.errors import UsageError
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
 
 if TYPE_CHECKING:
+    from arklex_search.conversations.handoffs import Handoff
     from arklex_search.conversations.store import Tail
 
 HISTORY_TURNS = 10
@@ -66,6 +68,7 @@ class Conversations:
     """A bot's stored conversations. Without an `owner`, a method reaches everyone's."""
 
     def __init__(self, bot: Bot, url: str | Path | None = None) -> None:
+        from arklex_search.conversations.desk import Desk
         from arklex_search.conversations.schema import open_database
         from arklex_search.conversations.store import Store
 
@@ -85,6 +88,8 @@ class Conversations:
         self._writer = per_process(lambda: Writer(threads=1 if engine.name == "sqlite" else 4))
         self._queues: Callable[[], WeakValueDictionary[tuple[str, Owner], asyncio.Lock]]
         self._queues = per_process(WeakValueDictionary)
+        self.desk = Desk(bot, self.store, self._writer)
+        self.desk.keep_delivering()
 
     @staticmethod
     def new_id() -> str:
@@ -113,7 +118,16 @@ class Conversations:
         config = {"config": str(path.resolve())} if (path := self.bot.config.path) else {}
         return config | self.read(conversation, owner).as_task()
 
+    def reply(self, handoff: str, text: str, name: str = "") -> None:
+        """Add a person's reply. `handoff` is the `handoff_id` that the webhook was sent."""
+        self.desk.reply(handoff, text, name)
+
+    def give_back(self, handoff: str) -> None:
+        """Have the bot answer again."""
+        self.desk.give_back(handoff)
+
     def close(self) -> None:
+        self.desk.close()
         self._writer().close()
         self.store.engine.dispose()
 
@@ -137,16 +151,23 @@ class Conversations:
             options.get("history", ()),
             as_date(options.get("today"), self.bot.setup.rules),
         )
+        channel, handoff = WITHOUT_ACTIONS, None
         async with self._in_order(conversation, owner):
             if conversation:
-                tail = await self._writer().run(partial(self._open, conversation, owner))
+                tail, handoff = await self._writer().run(partial(self._open, conversation, owner))
+                channel = self._channel(tail)
                 history = [said for turn in tail.turns for said in turn.as_messages()]
             # The last event waits until the turn is stored.
             log = TurnLog(lambda event: None if isinstance(event, AnswerEvent) else emit(event))
             turn = new_turn(self.bot.setup, message, history, user, today, log)
-            async with self._metered(owner, log.usage):
+            if handoff and handoff.is_open:
                 admitted()
-                answer = (await self.bot.run(turn))["answer"]
+                answer = await self.desk.forward(handoff, turn.message)
+            else:
+                async with self._metered(owner, log.usage):
+                    admitted()
+                    with through(channel):
+                        answer = (await self.bot.run(turn))["answer"]
             stored = StoredTurn(message=printable(message), answer=answer, today=today)
             if conversation and not await self._writer().written(
                 partial(self.store.append, tail, stored)
@@ -155,9 +176,15 @@ class Conversations:
         emit(AnswerEvent(answer))
         return answer
 
-    def _open(self, conversation: str, owner: Owner) -> "Tail":
+    def _open(self, conversation: str, owner: Owner) -> tuple["Tail", "Handoff | None"]:
         self.store.check_writable()  # before anything is paid for
-        return self.store.tail(conversation, owner, HISTORY_TURNS)
+        tail = self.store.tail(conversation, owner, HISTORY_TURNS)
+        return tail, self.desk.of(tail)
+
+    def _channel(self, tail: "Tail") -> Channel:
+        from arklex_search.conversations.channel import StoredChannel
+
+        return StoredChannel(tail, self.store, self._writer(), self.desk)
 
     @asynccontextmanager
     async def _in_order(self, conversation: str | None, owner: Owner) -> AsyncIterator[None]:

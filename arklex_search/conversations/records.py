@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arklex_search.core.types import Answer, Message
+from arklex_search.dialogue.channel import ActionRecord
 from arklex_search.errors import UsageError
 
 STORE_SECONDS = 3.0
@@ -29,6 +30,11 @@ class UnknownConversation(UsageError):
         super().__init__(f"no conversation {conversation!r} for this bot and user")
 
 
+class UnknownHandoff(UnknownConversation):
+    def __init__(self, handoff: str) -> None:
+        UsageError.__init__(self, f"no handoff {handoff[:100]!r}: it may have been given back")
+
+
 class OverLimit(UsageError):
     """The turn may be tried again after `retry_after` seconds."""
 
@@ -38,14 +44,20 @@ class OverLimit(UsageError):
 
 
 class StoredTurn(BaseModel):
-    """A message and its answer. `today` is the date as the bot saw it."""
+    """A message and its answer. `today` is the date as the bot saw it.
+
+    While a person has the conversation, either side may speak alone, and the other's text is empty.
+    """
 
     message: str
     answer: Answer
     today: date
+    person: str | None = None
+    """Who wrote the answer, if not the bot."""
 
-    def as_messages(self) -> tuple[Message, Message]:
-        return Message(role="user", content=self.message), self.answer.as_message()
+    def as_messages(self) -> tuple[Message, ...]:
+        both = Message(role="user", content=self.message), self.answer.as_message()
+        return tuple(each for each in both if each.content)
 
 
 class Summary(BaseModel):
@@ -62,10 +74,17 @@ class Conversation(Summary):
     """A conversation with its turns, oldest first."""
 
     turns: list[StoredTurn]
+    actions: list[ActionRecord] = Field(default_factory=list)
+    handoff: bool = False
+    """Whether a person has it now."""
 
     def as_task(self) -> dict[str, Any]:
         """A task file that replays this and expects the same outcomes, ready to be edited."""
-        turns = [{"user": turn.message, "expect": _outcome(turn.answer)} for turn in self.turns]
+        turns = [
+            {"user": turn.message, "expect": _outcome(turn.answer)}
+            for turn in self.turns
+            if turn.message and turn.answer.text
+        ]
         user = {"user_id": self.user} if self.user else {}
         return {
             "today": self.turns[-1].today.isoformat(),
@@ -77,5 +96,10 @@ def _outcome(answer: Answer) -> dict[str, Any]:
     if answer.error:  # nobody wants an outage again
         return {"status": "answered"}
     cites = [source.url for source in answer.cited]
-    outcome = {"worker": answer.worker, "status": answer.status, "cites": cites}
+    outcome = {
+        "worker": answer.worker,
+        "status": answer.status,
+        "cites": cites,
+        "pending": answer.pending and answer.pending.kind,
+    }
     return {key: value for key, value in outcome.items() if value}

@@ -10,7 +10,7 @@ from arklex_search.conversations.records import STORE_SECONDS
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.forking import around_fork
 
-VERSION = 1
+VERSION = 2
 _CREATION_LOCK = int.from_bytes(b"arklex")
 
 metadata = sa.MetaData()
@@ -47,6 +47,37 @@ spending = sa.Table(
     sa.Column("searches", sa.BigInteger, nullable=False),
     sa.Column("tokens", sa.BigInteger, nullable=False),
 )
+actions = sa.Table(
+    "arklex_actions",
+    metadata,
+    sa.Column("bot", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),  # inserting it is the right to run the action
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("record", sa.Text, nullable=False),  # an ActionRecord as JSON
+    sa.Index("arklex_actions_by_conversation", "bot", "conversation"),
+)
+handoffs = sa.Table(
+    "arklex_handoffs",
+    metadata,
+    sa.Column("bot", sa.Text, primary_key=True),
+    sa.Column("conversation", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("key_name", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("worker", sa.Text, nullable=False),
+    sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Index("arklex_handoffs_by_id", "id", unique=True),
+)
+deliveries = sa.Table(
+    "arklex_deliveries",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("bot", sa.Text, nullable=False),
+    sa.Column("handoff", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due", sa.Float, nullable=False),  # seconds since 1970
+)
 
 _engines = WeakSet[sa.Engine]()
 
@@ -61,7 +92,7 @@ around_fork(before=lambda: _drop_connections(True), after_in_child=lambda: _drop
 
 
 def open_database(location: str, folder: Path) -> sa.Engine:
-    """Connect to a URL, or a SQLite file relative to `folder`, and create any missing tables."""
+    """Connect to a URL, or a SQLite file relative to `folder`, and create or upgrade its tables."""
     engine = _engine(location, folder)
     try:
         _create_tables(engine)
@@ -122,7 +153,12 @@ def _create_tables(engine: sa.Engine) -> None:
             metadata.create_all(db)
             db.execute(versions.insert().values(version=VERSION))
         found = db.scalar(sa.select(sa.func.max(versions.c.version)))
-        if found != VERSION:
+        if found in range(1, VERSION):
+            from arklex_search.conversations.migrations import upgrade
+
+            upgrade(db, found, VERSION)
+            db.execute(versions.update().values(version=VERSION))
+        elif found != VERSION:
             raise UsageError(
                 f"its format is version {found} and this release reads version {VERSION}; "
                 "upgrade arklex-search"

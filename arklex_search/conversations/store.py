@@ -22,7 +22,16 @@ from arklex_search.conversations.records import (
     Summary,
     UnknownConversation,
 )
-from arklex_search.conversations.schema import cause, conversations, spending, turns
+from arklex_search.conversations.schema import (
+    actions,
+    cause,
+    conversations,
+    deliveries,
+    handoffs,
+    spending,
+    turns,
+)
+from arklex_search.dialogue.channel import ActionRecord
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.text.plain import one_line
 
@@ -48,21 +57,21 @@ class Store:
 
     def __init__(self, engine: sa.Engine, bot: str) -> None:
         self.engine, self.bot = engine, bot
-        insert: Any = sqlite.insert if engine.name == "sqlite" else postgresql.insert
+        self.insert: Any = sqlite.insert if engine.name == "sqlite" else postgresql.insert
         # The upsert locks the conversation's row, so turns from any replica get distinct numbers.
-        new, old = (opening := insert(conversations)).excluded, conversations.c
+        new, old = (opening := self.insert(conversations)).excluded, conversations.c
         self._next_number = opening.on_conflict_do_update(
             index_elements=conversations.primary_key,
             set_={"turn_count": old.turn_count + 1, "updated": new.updated},
         ).returning(old.turn_count)
-        new, old = (adding := insert(spending)).excluded, spending.c
+        new, old = (adding := self.insert(spending)).excluded, spending.c
         self._add_spending = adding.on_conflict_do_update(
             index_elements=spending.primary_key,
             set_={"searches": old.searches + new.searches, "tokens": old.tokens + new.tokens},
         ).returning(old.searches, old.tokens)
 
     @contextmanager
-    def _transaction(self) -> Iterator[sa.Connection]:
+    def transaction(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.begin() as db:
                 if self.engine.name != "sqlite":  # a pooler would lose a session's setting
@@ -73,14 +82,14 @@ class Store:
             raise ServiceError("outage", "store", message) from None
 
     def check_writable(self) -> None:
-        with self._transaction() as db:
+        with self.transaction() as db:
             for table in (conversations, turns):
                 db.exec_driver_sql(f"DELETE FROM {table.name} WHERE 1 = 0")
 
     def adopt(self, former_name: str) -> None:
         """Take over what is stored under another name, unless this bot has anything of its own."""
         tables = (conversations, turns, spending)
-        with self._transaction() as db:
+        with self.transaction() as db:
 
             def used(name: str) -> bool:
                 return any(
@@ -93,7 +102,7 @@ class Store:
     def namesakes(self, start: str) -> Sequence[str]:
         """The names that begin with `start`, unless this bot has conversations of its own."""
         bot = conversations.c.bot
-        with self._transaction() as db:
+        with self.transaction() as db:
             names = db.scalars(
                 sa.select(bot).where(bot.startswith(start, autoescape=True)).distinct()
             ).all()
@@ -101,7 +110,7 @@ class Store:
 
     def tail(self, conversation: str, owner: Owner, count: int) -> Tail:
         """The last turns, oldest first. An id that the owner has not used has none."""
-        with self._transaction() as db:
+        with self.transaction() as db:
             if (head := self._head(db, conversation, owner)) is None:
                 return Tail(_row_id(conversation, owner), owner)
             rows = self._turns(db, head.id, after=head.turn_count - count)
@@ -111,11 +120,11 @@ class Store:
     def append(self, tail: Tail, turn: StoredTurn) -> None:
         """Add a turn, unless the conversation that it followed up has been deleted meanwhile."""
         now = datetime.now(UTC).replace(tzinfo=None)
-        title = one_line(turn.message)[:80]
+        title = one_line(turn.message or turn.answer.text)[:80]
         head = {"id": tail.row_id, "title": title, "turn_count": 1, "updated": now}
         place = {"bot": self.bot, "conversation": tail.row_id}
-        with self._transaction() as db:
-            number = db.scalar(self._next_number, head | self._columns(tail.owner))
+        with self.transaction() as db:
+            number = db.scalar(self._next_number, head | self.columns(tail.owner))
             if tail.last:
                 followed = sa.select(turns.c.created).filter_by(number=tail.last[0], **place)
                 if db.scalar(followed) != tail.last[1]:
@@ -125,28 +134,60 @@ class Store:
         return None
 
     def read(self, conversation: str, owner: Owner | None) -> Conversation:
-        with self._transaction() as db:
+        with self.transaction() as db:
             head = self._head(db, conversation, owner)
             if not (rows := head and self._turns(db, head.id, after=0)):
                 raise UnknownConversation(conversation)
-        return Conversation(**dict(_summary(head)), turns=_parsed(rows))
+            place = {"bot": self.bot, "conversation": head.id}
+            ran = map(
+                ActionRecord.model_validate_json,
+                db.scalars(sa.select(actions.c.record).filter_by(**place)),
+            )
+            records = sorted(ran, key=lambda record: record.started)
+            handoff = bool(db.scalar(sa.select(handoffs.c.is_open).filter_by(**place)))
+        return Conversation(
+            **dict(_summary(head)), turns=_parsed(rows), actions=records, handoff=handoff
+        )
+
+    def claim(self, tail: Tail, record: ActionRecord) -> ActionRecord | None:
+        """Record that an action starts. If one with its key ever did, that one's record instead."""
+        key = {"bot": self.bot, "key": record.key}
+        row = key | {"conversation": tail.row_id, "record": record.model_dump_json()}
+        adding = self.insert(actions).values(row).on_conflict_do_nothing().returning(actions.c.key)
+        with self.transaction() as db:
+            if db.scalar(adding):
+                return None
+            earlier = db.execute(sa.select(actions.c.record).filter_by(**key)).scalar_one()
+        return (
+            ActionRecord.model_validate_json(earlier) if earlier else ActionRecord(key=record.key)
+        )
+
+    def settle(self, tail: Tail, record: ActionRecord) -> None:
+        claimed = actions.update().filter_by(bot=self.bot, key=record.key, conversation=tail.row_id)
+        with self.transaction() as db:
+            db.execute(claimed.values(record=record.model_dump_json()))
 
     def delete(self, conversation: str, owner: Owner | None) -> None:
-        with self._transaction() as db:
+        with self.transaction() as db:
             if (head := self._head(db, conversation, owner, lock=True)) is None:
                 raise UnknownConversation(conversation)
-            db.execute(turns.delete().filter_by(bot=self.bot, conversation=head.id))
+            place = {"bot": self.bot, "conversation": head.id}
+            # The bare key stays, since a yes to it may still be on its way.
+            db.execute(actions.update().filter_by(**place).values(conversation="", record=""))
+            handoff = db.scalar(handoffs.delete().filter_by(**place).returning(handoffs.c.id))
+            db.execute(deliveries.delete().filter_by(handoff=handoff))
+            db.execute(turns.delete().filter_by(**place))
             db.execute(conversations.delete().filter_by(bot=self.bot, id=head.id))
 
     def summaries(self, owner: Owner | None, limit: int | None, offset: int) -> list[Summary]:
-        query = conversations.select().filter_by(**self._columns(owner))
+        query = conversations.select().filter_by(**self.columns(owner))
         query = query.order_by(conversations.c.updated.desc()).limit(limit).offset(offset)
-        with self._transaction() as db:
+        with self.transaction() as db:
             return [_summary(head) for head in db.execute(query)]
 
     def reserve_search(self, day: date, owner: Owner, total: DailyCap, each: DailyCap) -> None:
         """Count a search before it is made, so that simultaneous turns cannot all pass a cap."""
-        with self._transaction() as db:
+        with self.transaction() as db:
             for who, cap, whose in ((EVERYONE, total, "this bot's"), (owner, each, "your")):
                 searches, tokens = self._spend(db, day, who, 1, 0)
                 for what, spent in (("searches", searches - 1), ("tokens", tokens)):
@@ -156,15 +197,15 @@ class Store:
                         raise OverLimit(f"{whose} daily cap of {most:,} {what} is used up", wait)
 
     def spend(self, day: date, owner: Owner, searches: int, tokens: int) -> None:
-        with self._transaction() as db:
+        with self.transaction() as db:
             for who in (EVERYONE, owner):
                 self._spend(db, day, who, searches, tokens)
 
     def _spend(self, db: sa.Connection, day: date, who: Owner, searches: int, tokens: int) -> Any:
         amounts = {"day": day, "searches": searches, "tokens": tokens}
-        return db.execute(self._add_spending, amounts | self._columns(who)).one()
+        return db.execute(self._add_spending, amounts | self.columns(who)).one()
 
-    def _columns(self, owner: Owner | None) -> dict[str, Any]:
+    def columns(self, owner: Owner | None) -> dict[str, Any]:
         return {"bot": self.bot} | ({"key_name": owner.key, "user_id": owner.user} if owner else {})
 
     def _head(self, db: sa.Connection, name: str, owner: Owner | None, lock: bool = False) -> Any:
@@ -178,7 +219,7 @@ class Store:
             name, exact = name.removesuffix("/"), name.endswith("/")
             scoped = sa.func.substr(row_id, 1, len(name) + 1) == f"{name}/"
             named = row_id == name if exact else (row_id == name) | scoped
-        query = conversations.select().filter_by(**self._columns(owner)).where(named).limit(20)
+        query = conversations.select().filter_by(**self.columns(owner)).where(named).limit(20)
         heads = db.execute(query.with_for_update() if lock else query).all()
         if len(heads) > 1 and not owner:
             choices = (f"{h.id}{'/' * (h.id == name)} ({h.user_id or 'no user'})" for h in heads)

@@ -60,7 +60,8 @@ class TurnGraph:
             state = await self.compiled.ainvoke({"plan": plan} if plan else {}, OWN_LIMIT)
             result: MessageState = {"message": turn.message, "history": list(turn.history)}
             result.update(state["result"])
-            return {**result, "answer": record(turn.finish(result["answer"]))}
+            answer = turn.setup.dialogue.conclude(result["answer"], state.get("plan"), turn)
+            return {**result, "answer": record(turn.finish(answer))}
 
     async def _plan(self, state: TurnState) -> Command[Any]:
         turn = current_turn()
@@ -75,7 +76,8 @@ class TurnGraph:
     async def _route(self, turn: Turn) -> Plan:
         with turn.stage("plan"):
             async with asyncio.timeout(turn.deadline - time.monotonic()):
-                plan = turn.setup.router and await turn.setup.router.plan(turn)
+                plan, router = await turn.setup.dialogue.plan(turn), turn.setup.router
+                plan = plan or (await router.plan(turn) if router else None)
                 plan = plan or await make_plan(turn, list(self._workers.values()))
         for step in plan.steps:
             if step.worker not in self._workers:
@@ -90,7 +92,9 @@ class TurnGraph:
             finding = await find_sources(step, turn, turn.seconds_left * _SHARE_FOR_STEPS)
             return Command(update={"findings": [(state["part"], finding)]}, goto="compose")
         result = await take_turn(Plan(step.worker, step.query, plan.intent), turn)
-        onward = "compose" if result["answer"].status == "no_evidence" else ()
+        # A reply, or a guest's question about their account, is for this worker and no other.
+        kept = plan.intent == "reply" or result["answer"].text == turn.phrase("sign_in")
+        onward = "compose" if result["answer"].status == "no_evidence" and not kept else ()
         return Command(update={"findings": [(0, Finding(step))], "result": result}, goto=onward)
 
     async def _compose(self, state: TurnState) -> Command[Any]:
@@ -98,9 +102,7 @@ class TurnGraph:
         turn, latest = current_turn(), dict(sorted(dict(state["findings"]).items()))
         result = state.get("result", {})
         if len(latest) > 1:
-            empty = {
-                part: each for part, each in latest.items() if not (each.sources or each.error)
-            }
+            empty = {part: f for part, f in latest.items() if not (f.sources or f.error or f.said)}
             if handovers := self._hand_over(empty, state, turn):
                 return Command(goto=handovers)
             try:
@@ -119,7 +121,8 @@ class TurnGraph:
         handovers = []
         for part, finding in parts.items():
             name = finding.step.worker
-            if (fallback := self._fallback(name)) and (part, fallback) not in tried:
+            fallback = None if finding.said else self._fallback(name)
+            if fallback and (part, fallback) not in tried:
                 turn.warn(f"{name} found no answer and handed over to {fallback}.")
                 step = replace(finding.step, worker=fallback)
                 handovers.append(Send(fallback, Task(plan=state["plan"], part=part, step=step)))

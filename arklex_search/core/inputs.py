@@ -81,4 +81,4 @@ def _message(item: Message | Answer | Mapping[str, Any], limits: Limits) -> Mess
         ) from None
     sources = bounded(message.sources, limits.evidence_tokens)
     content = printable(message.content[: limits.message_chars])
-    return Message(role=message.role, content=content, sources=sources)
+    return message.model_copy(update={"content": content, "sources": sources})

@@ -68,17 +68,8 @@ async def _draft_steps(
     names = [worker.name for worker in (*finders, chat) if worker] + [OFF_TOPIC] * declines
     several = choice or rewrites or rules.has_parts(message)
     prompt = planner_prompt(context, finders, chat, several, turn)
-    written = rules.parse_steps(await _read(model, prompt, names, several, turn), names, several)
-    steps = []
-    for step in written:
-        others = " ".join(each.query for each in written if each is not step)
-        chats = chat and step.worker == chat.name and not others
-        if chats and rules.asks_for_facts(message, step.query):
-            step = Step("")  # it would be answered from memory
-        steps.append(
-            Step(step.worker, rules.checked_query(step.query, context, turn.today, others))
-        )
-    return steps
+    reply = await _read(model, prompt, names, several, turn)
+    return rules.checked_steps(rules.parse_steps(reply, names, several), context, turn)
 
 
 async def _read(

@@ -55,7 +55,8 @@ def context_of(turn: Turn, public: bool) -> Context:
         from_web = (
             {each.kind for each in message.sources} == {"web"} if message.sources else all_web
         )
-        text = clean(message.content[:_MESSAGE_CHARS])
+        resumed = message.pending.question if message.pending and message.sources else ""
+        text = clean(message.content.removesuffix(resumed)[:_MESSAGE_CHARS])
         if len(message.content) > _MESSAGE_CHARS:
             text = text[:-100]  # half a card number would not have been recognised
         if public and message.role == "assistant" and not from_web:
@@ -63,5 +64,10 @@ def context_of(turn: Turn, public: bool) -> Context:
             text = "?" if text.endswith("?") and not message.sources else ""
         return message.model_copy(update={"content": text})
 
-    history = [shown(message) for message in turn.history[-_MESSAGES:]]
+    recent = turn.history[-_MESSAGES:]
+    history = [shown(message) for message in recent]
+    for at, answer in enumerate(recent[1:] if public else ()):
+        asked, worker = at and recent[at - 1].pending, turn.setup.workers.get(answer.worker)
+        if worker and (worker.on_request or (asked and asked.worker == worker.name)):
+            history[at].content = ""  # details that were given to one worker are its alone
     return turn.rules.read_context(clean(turn.message), history, turn)

@@ -37,12 +37,6 @@ _ANSWER = (
     "condition and exception. If sources disagree, say so, with their dates. "
     "You cannot take actions."
 )
-_CHAT = (
-    "Reply in one or two friendly sentences, in the user's language. You have looked nothing up, "
-    "so state no facts beyond those above. You cannot take actions. "
-    "If the user's request is unclear, ask what they mean."
-)
-_REWORD = "Rewrite your last answer as the user asks. Add no facts, and keep its [n] markers."
 
 # Our fence, and the tokens with which chat templates start a new speaker.
 _FENCE_BREAKER = re.compile(r"<(?=[\s/]{0,20}sources?\b|\||/?start_of_turn)", re.IGNORECASE)
@@ -136,16 +130,6 @@ def answer_prompt(queries: Sequence[str], sources: Sequence[Source], turn: Turn)
             f"\n{own if count_tokens(own) < _REPEATED_TOKENS else 'Follow your instructions.'}"
         )
     return conversation(_ANSWER, turn.history, f"{fenced(sources)}\n{question}", turn)
-
-
-def chat_prompt(turn: Turn) -> Prompt:
-    return conversation(_CHAT, turn.history, turn.message, turn)
-
-
-def reword_prompt(last_answer: str, turn: Turn) -> Prompt:
-    last_answer = clip(last_answer, turn.config.limits.evidence_tokens)
-    request = f"Your last answer:\n{last_answer}\n\nThe user: {turn.message}"
-    return conversation(_REWORD, (), request, turn)
 
 
 def conversation(rules: str, history: Sequence[Message], request: str, turn: Turn) -> Prompt:

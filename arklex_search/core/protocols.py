@@ -6,7 +6,17 @@ from datetime import date
 from typing import TYPE_CHECKING, Protocol
 
 from arklex_search.config.bot import Phrase
-from arklex_search.core.types import Doubt, Intent, Message, Piece, Plan, Source, Step, Support
+from arklex_search.core.types import (
+    Answer,
+    Doubt,
+    Intent,
+    Message,
+    Piece,
+    Plan,
+    Source,
+    Step,
+    Support,
+)
 
 if TYPE_CHECKING:
     from arklex_search.core.turn import Turn
@@ -16,6 +26,13 @@ if TYPE_CHECKING:
 class Router(Protocol):
     async def plan(self, turn: "Turn") -> Plan | None:
         """Who answers `turn.message`. None leaves it to the built-in planner."""
+
+
+class Dialogue(Router, Protocol):
+    """Plans a message that replies to the bot's question, or that asks for a person."""
+
+    def conclude(self, answer: Answer, plan: Plan | None, turn: "Turn") -> Answer:
+        """The answer, with the question that is open after it."""
 
 
 class Ranker(Protocol):
@@ -129,11 +146,11 @@ class Rules(Protocol):
 
     def wants_detail(self, text: str) -> bool: ...
 
-    def asks_for_facts(self, message: str, query: str) -> bool: ...
-
     def parse_steps(self, reply: str, workers: Sequence[str], several: bool) -> list[Step]: ...
 
-    def checked_query(self, query: str, context: Context, today: date, others: str) -> str: ...
+    def checked_steps(
+        self, steps: Sequence[Step], context: Context, turn: "Turn"
+    ) -> list[Step]: ...
 
     async def match_workers(
         self, step: Step, context: Context, workers: Sequence["BaseWorker"], turn: "Turn"

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from arklex_search.core.generator import SourcesFound
 from arklex_search.core.privacy import web_query
 from arklex_search.core.state import MessageState
-from arklex_search.core.turn import Turn
-from arklex_search.core.types import Answer, Finding, Plan, Source, Step
+from arklex_search.core.turn import Said, Turn
+from arklex_search.core.types import Answer, Finding, Pending, Plan, Source, Step
 from arklex_search.errors import ArklexError, ServiceError, UsageError, without_secrets
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ async def take_turn(plan: Plan, turn: Turn) -> MessageState:
     try:
         state = await _run(plan, turn, turn.deadline - time.monotonic(), sources_only=False)
         answer = _answer_in(state, plan.worker)
+    except Said as said:
+        answer = said.answer
     except Exception as error:
         answer = turn.failure(as_service_error(error, plan.worker, turn))
     return {**state, "answer": answer.model_copy(update={"worker": plan.worker})}
@@ -40,6 +42,8 @@ async def find_sources(step: Step, turn: Turn, seconds: float) -> Finding:
         answer = _answer_in(state, step.worker)
     except SourcesFound as found:
         return Finding(step, found.sources)
+    except Said as said:
+        return Finding(step, said=said.answer.model_copy(update={"worker": step.worker}))
     except Exception as error:
         return Finding(step, error=as_service_error(error, step.worker, turn))
     if failure := answer.error:
@@ -70,9 +74,14 @@ async def _run(plan: Plan, turn: Turn, seconds: float, sources_only: bool) -> An
 
 def _answer_in(state: MessageState, worker: str) -> Answer:
     answer: object = state.get("answer")
-    if isinstance(answer, str | Answer):
-        return Answer(text=answer) if isinstance(answer, str) else answer
-    raise UsageError(f'{worker} left no "answer" in the state')
+    if isinstance(answer, str):
+        asks = answer.rstrip().endswith(("?", "？", "؟"))
+        answer = Answer(text=answer, pending=Pending() if asks else None)
+    if not isinstance(answer, Answer):
+        raise UsageError(f'{worker} left no "answer" in the state')
+    if answer.pending:
+        raise Said(answer)
+    return answer
 
 
 def as_service_error(error: Exception, name: str, turn: Turn) -> ServiceError:

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from arklex_search.config.bot import BotConfig, Phrase
 from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
 from arklex_search.core.protocols import (
     Checker,
+    Dialogue,
     Ranker,
     ReplyReader,
     Reviewer,
@@ -19,7 +20,16 @@ from arklex_search.core.protocols import (
     Rules,
     WebSearch,
 )
-from arklex_search.core.types import Answer, Failure, Finding, Message, Source, Status, Usage
+from arklex_search.core.types import (
+    Answer,
+    Failure,
+    Finding,
+    Message,
+    Pending,
+    Source,
+    Status,
+    Usage,
+)
 from arklex_search.errors import ModelError, ServiceError, UsageError
 from arklex_search.models.chain import Models
 
@@ -31,6 +41,13 @@ if TYPE_CHECKING:
 Emit = Callable[[Event], None]
 
 
+class Said(Exception):
+    """Ends a worker's graph with words that are passed on as they are."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
 @dataclass(frozen=True)
 class Setup:
     """What a bot is made of. `assembly.py` builds it from a config."""
@@ -40,6 +57,7 @@ class Setup:
     workers: Mapping[str, "BaseWorker"]
     webs: Sequence[WebSearch]
     """The first serves every worker that has none of its own."""
+    dialogue: Dialogue
     router: Router | None
     ranker: Ranker
     checker: Checker
@@ -137,6 +155,22 @@ class Turn:
             self.log.timings.setdefault("first_text", time.monotonic() - self.log.started)
             self.log.sent.append(text)
             self.log.emit(TextEvent(text))
+
+    @property
+    def pending(self) -> Pending | None:
+        """This worker's question, if the message is the reply to it."""
+        asked = self.history[-1].pending if self.history else None
+        return asked if asked and self.worker and asked.worker == self.worker.name else None
+
+    def ask(self, question: str, kind: Any = "value", **notes: Any) -> NoReturn:
+        """End the turn with a question. The reply comes back to this worker, with the notes."""
+        raise Said(Answer(text=question, pending=Pending(kind=kind, notes=notes)))
+
+    def require_user(self) -> str:
+        """The trusted user. A guest's turn ends here, with a request to sign in."""
+        if not self.user:
+            raise Said(Answer(text=self.phrase("sign_in"), status="no_evidence"))
+        return self.user
 
     def searching(self, query: str) -> None:
         """Record and announce a lookup."""

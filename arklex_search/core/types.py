@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from arklex_search.errors import ErrorKind, ServiceError
 
 Status = Literal["answered", "no_evidence", "search_failed", "model_failed"]
 Verdict = Literal["supported", "unsupported", "unchecked"]
-Intent = Literal["lookup", "small_talk", "reword", "show_sources", "clarify", "off_topic"]
+Intent = Literal[
+    "lookup", "small_talk", "reword", "show_sources", "clarify", "off_topic", "reply", "person"
+]
 
 
 class Source(BaseModel):
@@ -31,12 +33,25 @@ class Source(BaseModel):
     """From 0 to 1, how closely it matches the question, where its retriever can tell."""
 
 
+class Pending(BaseModel):
+    """The bot asked a question, and the next message is the reply. The user can read all of it."""
+
+    worker: str = ""
+    kind: Literal["value", "confirm"] = "value"
+    question: str = ""
+    tries: int = 0
+    notes: dict[str, JsonValue] = Field(default_factory=dict)
+    """What the worker needs to go on."""
+
+
 class Message(BaseModel):
     """One earlier message. An assistant's `sources` are what its `[n]` markers refer to."""
 
     role: Literal["user", "assistant"]
     content: str
     sources: list[Source] = Field(default_factory=list)
+    worker: str = ""
+    pending: Pending | None = None
 
 
 class Claim(BaseModel):
@@ -82,6 +97,9 @@ class Answer(BaseModel):
     usage: Usage = Field(default_factory=Usage)
     timings: dict[str, float] = Field(default_factory=dict)
     warnings: list[str] = Field(default_factory=list)
+    pending: Pending | None = None
+    handoff: bool = False
+    """Whether a person has the conversation."""
 
     @property
     def cited(self) -> list[Source]:
@@ -91,7 +109,8 @@ class Answer(BaseModel):
 
     def as_message(self) -> Message:
         """This answer as history, with the sources that "where did you get that?" needs."""
-        return Message(role="assistant", content=self.text, sources=self.cited)
+        carried = {"sources": self.cited, "worker": self.worker, "pending": self.pending}
+        return Message.model_validate({"role": "assistant", "content": self.text, **carried})
 
 
 @dataclass(frozen=True)
@@ -123,6 +142,8 @@ class Finding:
     step: Step
     sources: Sequence[Source] = ()
     error: ServiceError | None = None
+    said: Answer | None = None
+    """A question or the like, which no model may reword."""
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ class BaseWorker:
     """The language to write queries in, if the worker's material has one."""
     looks_up: ClassVar[bool] = True
     """False for the worker that only talks."""
+    on_request: ClassVar[bool] = False
+    """True for one that does something, and so is never tried for want of a better."""
     wants_rewrite: ClassVar[bool] = False
     """Whether a model puts every question into the words of the worker's material."""
 
@@ -171,7 +173,13 @@ class BaseWorker:
             )
         # Called by a worker, so it runs within that turn's time and counts in its totals.
         workers = {**outer.setup.workers, self.name: self}
-        setup = replace(outer.setup, router=None, models=self.models, workers=workers)
+        setup = replace(
+            outer.setup,
+            router=None,
+            dialogue=self._bot.setup.dialogue,
+            models=self.models,
+            workers=workers,
+        )
         log.started, log.cleared = outer.log.started, set(outer.log.cleared)
         turn = new_turn(setup, message, history, user or outer.user, today or outer.today, log)
         try:

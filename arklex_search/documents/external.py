@@ -30,12 +30,13 @@ class ExternalRetriever:
 
     def __init__(self, given: Any) -> None:
         self._make, self._retriever = given, given if hasattr(given, "ainvoke") else None
-        self.per_user = self._retriever is None and "user" in inspect.signature(given).parameters
+        user = inspect.signature(given).parameters.get("user") if self._retriever is None else None
+        self.per_user, self._needs_user = bool(user), user and user.default is user.empty
 
     async def retrieve(self, queries: Sequence[str], turn: Turn) -> list[Source]:
         """The queries' results in turn, each in the retriever's order."""
-        if self.per_user and turn.user is None:  # a filter on None may well match everyone's
-            return []
+        if self._needs_user:  # a filter on None may well match everyone's
+            turn.require_user()
         try:
             async with asyncio.timeout(turn.seconds_left / 2):
                 retriever = await self._for(turn.user)

@@ -9,12 +9,13 @@ from operator import itemgetter
 
 from arklex_search.core.prompts import EXAMPLES
 from arklex_search.core.protocols import Context
+from arklex_search.core.turn import Turn
 from arklex_search.core.types import Step
 from arklex_search.language.context import QUERY_CHARS
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms, words
-from arklex_search.language.topic import seems_english
+from arklex_search.language.topic import seems_english, subjects
 from arklex_search.text.thinking import without_thinking
 
 _LEFTOVER_TAG = re.compile(r"</?think(?:ing)?>")
@@ -36,6 +37,7 @@ _CHATTER = re.compile(
     r"|(?:user|bot|assistant|topic|today|note):|[{}\[\]]",
     re.IGNORECASE,
 )
+_ASKS = re.compile(r"(?i)^(?:wh|how|tell me about)|\?$")
 _CODE = re.compile(r"\b[A-Z][A-Za-z]*-?[A-Z\d][\w-]*")
 _YEAR = re.compile(r"(?:,| in| of| for)? ?\(?(?<![\w-])((?:19|20)\d\d)(?:-\d\d-\d\d)?\b\)?")
 _DAYS_AWAY = {
@@ -89,6 +91,25 @@ def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, st
         if re.search(r"\w", line) and not line.endswith(":") and not _CHATTER.match(line):
             (labelled if labels else plain).append(line)
     return worker, next(iter(labelled + plain), "")
+
+
+def checked_steps(steps: Sequence[Step], context: Context, turn: Turn) -> list[Step]:
+    """A question of fact that the model took for small talk would be answered from memory."""
+    worker, message = turn.setup.workers.get(steps[0].worker), context.message
+    factual = subjects(message) and not re.search(r"\b[Yy]our?\b", message)
+    chats = worker and not worker.looks_up and len(steps) == 1
+    if chats and factual and (steps[0].query or _ASKS.search(message)):
+        return [Step("", context.query)]
+    queries = [step.query for step in steps]
+    return [
+        Step(
+            step.worker,
+            checked_query(
+                step.query, context, turn.today, " ".join(queries[:i] + queries[i + 1 :])
+            ),
+        )
+        for i, step in enumerate(steps)
+    ]
 
 
 def checked_query(query: str, context: Context, today: date, others: str = "") -> str:

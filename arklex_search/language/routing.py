@@ -12,19 +12,12 @@ from arklex_search.language.topic import lexical_query, stands_alone, subjects
 
 _RELATED, _COVERED, _SURELY_COVERED = 0.25, 0.5, 0.75
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|your|mi|mis|mon|ma|mes|meine?|meu|minha)\b|我的")
-_ASKS = re.compile(r"(?i)^(?:wh|how|tell me about)|\?$")
 _NEXT_QUESTION = re.compile(r"(?i)(?<=[?？]) ?(?=\w.*[?？])|, and (?=\w+ .*\?)")
 
 
 def has_parts(message: str) -> bool:
     """Whether the message asks one question after another."""
     return bool(_NEXT_QUESTION.search(message))
-
-
-def asks_for_facts(message: str, query: str) -> bool:
-    """Whether a message that a model took for small talk has a subject to look up."""
-    factual = subjects(message) and not re.search(r"\b[Yy]our?\b", message)
-    return bool(factual and (query or _ASKS.search(message)))
 
 
 async def match_workers(
@@ -66,7 +59,8 @@ async def _best_match(
     if len(workers) == 1:
         return workers[0].name
     scores = {worker: await worker.relevance(query) for worker in workers}
-    ranked = sorted(workers, key=lambda worker: -scores[worker])
+    willing = [worker for worker in workers if scores[worker] or not worker.on_request] or workers
+    ranked = sorted(willing, key=lambda worker: (-scores[worker], not worker.on_request))
     local = next((worker for worker in ranked if not worker.uses_web), None)
     web = next((worker for worker in ranked if worker.uses_web), None)
     if local is None or web is None:

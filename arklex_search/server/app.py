@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from arklex_search.conversations import Conversations
 from arklex_search.core.bot import Bot
-from arklex_search.server import api, completions
+from arklex_search.server import api, completions, handoffs
 from arklex_search.server.callers import Callers
 from arklex_search.server.guard import Guard
 from arklex_search.server.metrics import Metrics
@@ -30,6 +30,7 @@ def create_app(bot: Bot) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        conversations.desk.keep_delivering()  # anew, if this is a forked process
         with closing(conversations):
             yield
 
@@ -46,8 +47,10 @@ def create_app(bot: Bot) -> FastAPI:
         exception_handlers={HTTPException: refuse, RequestValidationError: refuse},
     )
     app.state.conversations, app.state.callers, app.state.metrics = conversations, callers, metrics
+    app.state.questions = completions.OpenQuestions(10_000, 3600)
     app.include_router(api.router)
     app.include_router(completions.router)
+    app.include_router(handoffs.router)
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
     app.get("/docs", include_in_schema=False)(lambda: FileResponse(STATIC / "docs.html"))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from cachetools import TTLCache
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, field_validator
 
+from arklex_search.conversations import Owner
 from arklex_search.conversations.manager import HISTORY_TURNS
 from arklex_search.core.events import AnswerEvent, Event, SourcesEvent, TextEvent
-from arklex_search.core.types import Answer, Failure, Message, Usage
+from arklex_search.core.types import Answer, Failure, Message, Pending, Usage
 from arklex_search.server.api import EVENT_STREAM
 from arklex_search.server.front_ends import housekeeping_reply, own_words
 from arklex_search.server.links import Linker, unlinked
@@ -62,6 +64,22 @@ class Completion(BaseModel):
         return messages[-2 * HISTORY_TURNS - 1 :] if isinstance(messages, list) else messages
 
 
+class OpenQuestions(TTLCache[tuple[Owner, int], Pending]):
+    """The protocol has no place for `pending`, and without it a reply could go to the web."""
+
+    def keep(self, owner: Owner, message: str, answer: Answer) -> None:
+        if pending := answer.pending:
+            # Callers who cannot be told apart could be given each other's notes.
+            notes = pending.notes if owner.user else {}
+            self[owner, hash(message.strip())] = pending.model_copy(update={"notes": notes})
+
+    def restored(self, owner: Owner, history: list[Message]) -> list[Message]:
+        pending = self.get((owner, hash(history[-2].content.strip()))) if history[1:] else None
+        if pending and history[-1].content.strip().endswith(pending.question.strip()[-100:]):
+            history[-1].worker, history[-1].pending = pending.worker, pending
+        return history
+
+
 @router.get("/models")
 async def models(service: Served) -> dict[str, Any]:
     """The bot, as the one model. A completion may name any."""
@@ -70,25 +88,35 @@ async def models(service: Served) -> dict[str, Any]:
 
 
 @router.post("/chat/completions", response_model=dict[str, Any], responses=EVENT_STREAM)
-async def complete(body: Completion, service: Served) -> Any:
+async def complete(body: Completion, service: Served, request: Request) -> Any:
     """Answer the last user message. Citations are links in the text, and annotations."""
     message, history = _question_and_history(body.messages)
     head = {"id": f"chatcmpl-{service.stored.new_id()}", "created": int(time.time())}
     head["model"] = MODEL
     chunks = Chunks(head, bool(body.stream_options and body.stream_options.include_usage))
     reply = housekeeping_reply(message, history[0].content if history else "")
+    questions: OpenQuestions = request.app.state.questions
+    owner = service.caller.owner(body.user)
+    history = questions.restored(owner, history)
+
+    def frames(event: Event) -> Iterator[str]:
+        if isinstance(event, AnswerEvent):
+            questions.keep(owner, message, event.answer)
+        return chunks.of(event)
+
     if reply is not None:
         service.admit(body.user)
         answer = Answer(text=reply)
         if body.stream:
-            frames = [chunks.opening, *chunks.of(TextEvent(reply)), *chunks.of(AnswerEvent(answer))]
-            return Response("".join(frames), media_type="text/event-stream")
+            whole = [chunks.opening, *chunks.of(TextEvent(reply)), *chunks.of(AnswerEvent(answer))]
+            return Response("".join(whole), media_type="text/event-stream")
     elif body.stream:
         return await service.stream(
-            message, chunks.of, chunks.opening, history=history, user=body.user
+            message, frames, chunks.opening, history=history, user=body.user
         )
     else:
         answer = await service.answer(message, history=history, user=body.user)
+        questions.keep(owner, message, answer)
     if answer.error:  # the bot has already retried and failed over
         return JSONResponse(_error(answer.error), status_of(answer), {"X-Should-Retry": "false"})
     linker = Linker(answer.sources)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from arklex_search.core.bot import Bot
 from arklex_search.core.types import Answer, Message, Source
+from arklex_search.dialogue.channel import WITHOUT_ACTIONS, through
 from arklex_search.errors import ArklexError
 from arklex_search.server.quotes import quoted_answer
 from arklex_search.text.tokens import clip
@@ -38,7 +39,7 @@ def create_mcp_server(bot: Bot) -> MCPServer:
     ) -> Answer:
         """Look a question up and answer it. In `text`, [n] means that source n backs the
         sentence, [n?] that this could not be checked, and [unverified] that no source does."""
-        with _readable_errors():
+        with _readable_errors(), through(WITHOUT_ACTIONS):
             answer = await bot.aask(question, history=history)
         if answer.error:
             raise ToolError(answer.error.message)

@@ -3,7 +3,7 @@
 import gc
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
@@ -29,6 +29,9 @@ class Expect(Options):
 
     worker: str | None = None
     status: Status | None = None
+    pending: Literal["value", "confirm"] | bool | None = None
+    """The kind of question that the bot asks back, or whether it asks any."""
+    handoff: bool | None = None
     contains: OneOrMore[Text] = Field(default_factory=list)
     """Texts that the answer must hold, in any case."""
     not_contains: OneOrMore[Text] = Field(default_factory=list)

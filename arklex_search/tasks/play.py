@@ -67,6 +67,13 @@ def _checks(expect: Expect, answer: Answer) -> Iterator[Check]:
         yield Check(expected=f"status is {expect.status}", passed=same, found=answer.status)
     elif answer.error:
         yield Check(expected="no service fails", passed=False, found=answer.error.message)
+    if expect.pending is not None:
+        kind = answer.pending.kind if answer.pending else "none"
+        same = expect.pending in (kind, bool(answer.pending))
+        yield Check(expected=f"pending is {str(expect.pending).lower()}", passed=same, found=kind)
+    if expect.handoff is not None:
+        same = expect.handoff == answer.handoff
+        yield Check(expected=f"handoff is {str(expect.handoff).lower()}", passed=same)
     text = _folded(answer.text)
     for part in expect.contains:
         yield Check(expected=f'contains "{part}"', passed=_folded(part) in text)

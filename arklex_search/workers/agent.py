@@ -11,11 +11,11 @@ from pydantic import Field, PositiveInt
 
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
-from arklex_search.core.generator import ToolGenerator, rank
+from arklex_search.core.generator import ToolGenerator, joined, rank
 from arklex_search.core.llm import with_failover
 from arklex_search.core.prompts import conversation, fenced
 from arklex_search.core.state import MessageState
-from arklex_search.core.turn import Turn, current_turn
+from arklex_search.core.turn import Said, Turn, current_turn
 from arklex_search.core.types import Finding
 from arklex_search.core.worker import BaseWorker, Graph, Progress, standalone_query
 from arklex_search.errors import ModelError, UsageError
@@ -89,7 +89,8 @@ class AgentWorker(BaseWorker):
             [*convert_to_messages(opening), *exchange],
             self._toolbox(turn).definitions,
         )
-        if exchange and not self._may_go_on(messages, turn):
+        asked_user = any(finding.said for finding in state.get("findings", []))
+        if asked_user or (exchange and not self._may_go_on(messages, turn)):
             return await self._finish(state, turn)
         try:
             with turn.stage("plan"):
@@ -140,6 +141,8 @@ class AgentWorker(BaseWorker):
         query = await standalone_query(state)
         findings = state.get("findings") or await self._toolbox(turn).look_up(query)
         sources = [source for finding in findings for source in finding.sources]
+        if said := [finding.said for finding in findings if finding.said]:
+            raise Said(joined(None, said))
         if not sources and (errors := [finding.error for finding in findings if finding.error]):
             raise errors[0]
         return {"findings": findings, "sources": sources}
@@ -148,7 +151,7 @@ class AgentWorker(BaseWorker):
         workers = [
             worker
             for worker in turn.setup.workers.values()
-            if worker.looks_up and not isinstance(worker, AgentWorker)
+            if worker.looks_up and not worker.on_request and not isinstance(worker, AgentWorker)
             if type(worker) is not SearchWorker or worker.web not in (None, turn.web)
         ]
         return Toolbox(self.options.tools, workers, turn, turn.seconds_left * (1 - _ANSWER_SHARE))

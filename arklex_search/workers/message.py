@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from arklex_search.core.draft import Draft
 from arklex_search.core.events import SourcesEvent
-from arklex_search.core.prompts import chat_prompt, reword_prompt
+from arklex_search.core.prompts import conversation
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Answer, Message, Source
@@ -18,8 +18,15 @@ from arklex_search.language.sentences import sentences
 from arklex_search.models.model import Prompt
 from arklex_search.streaming.links import without_links
 from arklex_search.text.plain import one_line
+from arklex_search.text.tokens import clip
 from arklex_search.workers.registry import register_worker
 
+_CHAT = (
+    "Reply in one or two friendly sentences, in the user's language. You have looked nothing up, "
+    "so state no facts beyond those above. You cannot take actions. "
+    "If the user's request is unclear, ask what they mean."
+)
+_REWORD = "Rewrite your last answer as the user asks. Add no facts, and keep its [n] markers."
 _MARKUP = re.compile(r"[][<>`*]")
 _MARKUP_IN_ADDRESS = re.compile(r"[][<>`]")
 
@@ -42,17 +49,25 @@ async def _reply(state: MessageState) -> MessageState:
     if intent == "reword" and last:
         turn.log.emit(SourcesEvent(last.sources))
         draft = Draft(last.sources, turn)
-        answer = await _by_model(draft, reword_prompt(last.content, turn), turn)
+        text = clip(last.content, turn.config.limits.evidence_tokens)
+        request = f"Your last answer:\n{text}\n\nThe user: {turn.message}"
+        answer = await _by_model(draft, conversation(_REWORD, (), request, turn), turn)
         answer = answer or await written([_lead(last, turn)], last.sources, turn) or draft.refusal()
         mark = f"[{turn.phrase('unverified')}]"
         if mark in last.content and not last.sources:  # there is nothing to check it against anew
             answer = answer.model_copy(update={"text": f"{answer.text} {mark}"})
         return {"answer": answer}
+    if intent in ("person", "reply"):
+        return {
+            "answer": Answer(text=turn.phrase("no_person" if intent == "person" else "dropped"))
+        }
     if intent == "off_topic":
         return {"answer": Answer(text=turn.phrase("off_topic"), status="no_evidence")}
     if intent in ("clarify", "reword"):
         return {"answer": Answer(text=turn.phrase("clarify"))}
-    answer = await _by_model(Draft([], turn), chat_prompt(turn), turn)
+    answer = await _by_model(
+        Draft([], turn), conversation(_CHAT, turn.history, turn.message, turn), turn
+    )
     return {"answer": answer or Answer(text=turn.phrase("small_talk" if last else "greeting"))}
 
 

@@ -15,12 +15,14 @@ from arklex_search.config.options import Imported
 from arklex_search.core.privacy import may_read, may_search
 from arklex_search.core.protocols import WebSearch
 from arklex_search.core.steps import find_sources
-from arklex_search.core.turn import Turn
+from arklex_search.core.turn import Said, Turn
 from arklex_search.core.types import Finding, Source, Step
 from arklex_search.core.worker import BaseWorker
+from arklex_search.dialogue.action import Action
 from arklex_search.errors import ServiceError, UsageError, unknown_name
 from arklex_search.hosts import tool_name
 from arklex_search.text.plain import one_line
+from arklex_search.workers.action import ActionWorker
 
 Lookup = Callable[[dict[str, Any]], Awaitable[Sequence[Source]]]
 
@@ -58,6 +60,12 @@ class Toolbox:
             self._offer(tool_name(worker.name), worker.description, _one_text("query"), ask)
         for tool in own_tools:
             self._offer(tool.name, tool.description, _without_user(tool), partial(self._run, tool))
+        for worker in turn.setup.workers.values():
+            for action in worker.actions.values() if isinstance(worker, ActionWorker) else ():
+                about = f"{action.purpose} The user is asked to confirm it first."
+                self._offer(
+                    action.name, about, action.schema, partial(self._propose, worker, action)
+                )
         if not self.definitions:
             raise UsageError("AgentWorker has nothing to use: give it providers, tools or a worker")
 
@@ -72,6 +80,8 @@ class Toolbox:
                 return Finding(step, await self._lookups[name](call["args"]))
         except UsageError:
             raise
+        except Said as said:
+            return Finding(step, said=said.answer)
         except ValidationError:
             raise UsageError("the arguments do not fit the tool") from None
         except ServiceError as error:
@@ -93,6 +103,7 @@ class Toolbox:
         self, name: str, description: str, parameters: dict[str, Any], lookup: Lookup
     ) -> None:
         function = {"name": name, "description": description, "parameters": parameters}
+        self.definitions = [each for each in self.definitions if each["function"]["name"] != name]
         self.definitions.append({"type": "function", "function": function})
         self._lookups[name] = lookup
 
@@ -111,13 +122,16 @@ class Toolbox:
         step = Step(worker.name, _text(arguments, "query"))
         if (finding := await find_sources(step, self._turn, self._seconds)).error:
             raise finding.error
+        if finding.said:
+            raise Said(finding.said)
         return finding.sources
+
+    async def _propose(self, worker: Any, action: Action, arguments: dict[str, Any]) -> Any:
+        worker.propose(action, {k: v for k, v in arguments.items() if v is not None}, self._turn)
 
     async def _run(self, tool: Any, arguments: dict[str, Any]) -> list[Source]:
         if "user" in tool.args:
-            if self._turn.user is None:
-                raise UsageError("nobody is signed in")
-            arguments = arguments | {"user": self._turn.user}
+            arguments = arguments | {"user": self._turn.require_user()}
         result = await tool.ainvoke(arguments)
         items = result if isinstance(result, list) else [] if result is None else [result]
         if all(isinstance(item, Source) for item in items):

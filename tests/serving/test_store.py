@@ -202,9 +202,9 @@ def test_a_cancelled_turn_is_charged_and_not_stored(keep):
 def test_a_newer_format_is_refused(keep):
     stored = keep(make_bot()[0])
     with stored.store.engine.begin() as db:
-        db.execute(schema.versions.update().values(version=2))
+        db.execute(schema.versions.update().values(version=99))
         schema.spending.drop(db)
-    with pytest.raises(UsageError, match=r"version 2.*upgrade"):
+    with pytest.raises(UsageError, match=r"version 99.*upgrade"):
         keep(stored.bot)
     assert not sa.inspect(stored.store.engine).has_table(schema.spending.name)
 
@@ -212,7 +212,7 @@ def test_a_newer_format_is_refused(keep):
 def test_a_file_that_cannot_be_used_is_named_and_left_untouched(tmp_path):
     newer, notes = tmp_path / "newer.db", tmp_path / "notes.txt"
     with closing(sqlite3.connect(newer)) as db:
-        db.executescript("CREATE TABLE arklex_version AS SELECT 2 AS version")
+        db.executescript("CREATE TABLE arklex_version AS SELECT 99 AS version")
     notes.write_text("not a database\n" * 20)
     for path in (newer, notes):
         before = path.read_bytes()

@@ -54,7 +54,7 @@ async function openConversation() {
   const unknownIsNew = (error) => (error.status === 404 ? null : Promise.reject(error));
   const stored = wanted && (await get(pathOf(wanted)).catch(unknownIsNew));
   if (conversation !== wanted) return;
-  for (const turn of stored?.turns ?? []) addTurn(turn.message).finish(turn.answer);
+  for (const turn of stored?.turns ?? []) addTurn(turn.message).finish(turn.answer, turn.person);
   if (matchMedia("(hover: hover)").matches) input.focus();
   await listEarlier();
 }

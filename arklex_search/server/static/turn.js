@@ -20,6 +20,7 @@ export class TurnView {
     this.cards = el("ul.cards", { ariaLabel: "Sources" });
     this.retry = el("button.quiet", { onclick: retry }, "Retry");
     const question = el("h2.question", { dir: "auto" }, message);
+    question.hidden = !message;
     const parts = [question, this.activity, this.text, this.cards];
     this.element = el("article.turn", { ariaBusy: "true" }, parts);
   }
@@ -34,13 +35,15 @@ export class TurnView {
     }
   }
 
-  finish(answer) {
+  finish(answer, person) {
     this.answer = answer;
+    if (person) this.text.before(el("p.person", { dir: "auto" }, `${person} (a person)`));
     this.#showSources(answer.sources);
     this.activity.textContent = `Searched for ${answer.queries.map((q) => `“${q}”`).join(", ")}`;
     this.activity.hidden = !answer.queries.length;
     this.cards.after(...answer.warnings.map((warning) => el("p.note", {}, warning)));
-    this.#end(answer.error && el("p.problem", {}, answer.error.message), details(answer));
+    this.retry.hidden = answer.handoff || !this.element.firstChild.textContent;
+    this.#end(answer.error && el("p.problem", {}, answer.error.message), !this.retry.hidden && details(answer));
   }
 
   /** End a turn that the server has not stored. */

@@ -1,0 +1,76 @@
+"""Which worker a reply goes back to, and which question is open after a turn."""
+
+from collections.abc import Mapping
+
+from arklex_search.core.turn import Turn
+from arklex_search.core.types import Answer, Pending, Plan
+from arklex_search.core.worker import BaseWorker
+from arklex_search.dialogue.reading import is_new_subject
+from arklex_search.language import replies
+from arklex_search.language.sentences import sentences
+
+MOST_TRIES = 3
+
+
+class Flow:
+    """`handoff` names the worker that takes a request for a person."""
+
+    def __init__(self, workers: Mapping[str, BaseWorker], handoff: str | None) -> None:
+        self._workers, self._handoff = workers, handoff
+        self._chat = next((name for name, worker in workers.items() if not worker.looks_up), None)
+
+    async def plan(self, turn: Turn) -> Plan | None:
+        message, pending = turn.message, self._open(turn)
+        if (taker := self._handoff or self._chat) and replies.wants_person(message):
+            return Plan(taker, intent="person")
+        if pending is None:
+            return self._after_a_prompt(turn)
+        if self._chat and replies.gives_up(message):
+            return Plan(self._chat, intent="reply")
+        if replies.may_change_subject(message) and await is_new_subject(pending, turn):
+            return None
+        return Plan(pending.worker, intent="reply")
+
+    def conclude(self, answer: Answer, plan: Plan | None, turn: Turn) -> Answer:
+        before, replied = self._open(turn), plan is not None and plan.intent == "reply"
+        if pending := answer.pending:
+            asker = pending.worker if pending.worker in self._workers else answer.worker
+            question = pending.question or answer.text
+            pending = pending.model_copy(update={"worker": asker, "question": question})
+            if before and replied and _is_same(pending, before):
+                pending.tries = before.tries + 1
+            if pending.tries >= MOST_TRIES and not turn.log.sent:
+                return Answer(text=turn.phrase("gave_up"), worker=answer.worker)
+            return answer.model_copy(update={"pending": pending})
+        if not before or answer.handoff or (plan and plan.intent == "person"):
+            return answer
+        if replied or before.tries + 1 >= MOST_TRIES:
+            return answer
+        # The subject changed. The question is put again, so that a yes is to it and to no other.
+        text = f"{answer.text}\n\n{turn.phrase('resume')}\n{before.question}"
+        resumed = before.model_copy(update={"tries": before.tries + 1})
+        return answer.model_copy(update={"text": text, "pending": resumed})
+
+    def _open(self, turn: Turn) -> Pending | None:
+        pending = turn.history[-1].pending if turn.history else None
+        return pending if pending and pending.worker in self._workers else None
+
+    def _after_a_prompt(self, turn: Turn) -> Plan | None:
+        """A bare yes or no after a worker's own words, such as "Reply YES to cancel"."""
+        last = turn.history[-1] if turn.history else None
+        worker = self._workers.get(last.worker) if last and not last.sources else None
+        if worker and worker.looks_up and not (worker.on_request or worker.uses_web):
+            stock = last and last.content in (turn.phrase("no_evidence"), turn.phrase("sign_in"))
+            if replies.is_yes_or_no(turn.message) and not stock:
+                return Plan(worker.name, intent="reply")
+        return None
+
+
+def _is_same(now: Pending, before: Pending) -> bool:
+    """Whatever apology goes before it."""
+    same_words = sentences(now.question)[-1:] == sentences(before.question)[-1:]
+    return same_words and (now.worker, now.kind, now.notes) == (
+        before.worker,
+        before.kind,
+        before.notes,
+    )

@@ -1,0 +1,116 @@
+"""The only way to run an action: the user's yes to a confirmation that code wrote, and once."""
+
+import asyncio
+import hmac
+import json
+import logging
+import secrets
+import time
+import traceback
+from typing import Any, NoReturn
+
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from arklex_search.core.turn import Said, Turn
+from arklex_search.core.types import Answer, Failure, Pending
+from arklex_search.dialogue.action import Action, Rejected
+from arklex_search.dialogue.channel import ActionRecord, Channel, current_channel
+from arklex_search.errors import without_secrets
+from arklex_search.forking import per_process
+from arklex_search.text.plain import printable
+
+SECRET = "ARKLEX_SEARCH_SECRET"
+logger = logging.getLogger("arklex_search")
+_own_secret = per_process(lambda: secrets.token_hex(32))  # only this process knows what it ran
+_running: set[asyncio.Task[ActionRecord]] = set()
+
+
+class Form(BaseModel):
+    """A request for an action, as it travels in `Pending.notes`."""
+
+    action: str
+    values: dict[str, JsonValue] = Field(default_factory=dict)
+    key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    asking: str | None = None
+    rejections: int = 0
+    expires: float = 0
+    seal: str = ""
+
+
+def say(text: str, **fields: Any) -> NoReturn:
+    raise Said(Answer(text=text, **fields))
+
+
+def ask(question: str, kind: Any, form: Form, worker: str, turn: Turn, lead: str = "") -> NoReturn:
+    """The form is sealed to these words and this user, so that a caller cannot edit it."""
+    pending = Pending(worker=worker, kind=kind, question=question)
+    form.seal = _seal(form, pending, turn)
+    pending.notes = form.model_dump()
+    say(
+        f"{lead} {question}".strip() if kind == "value" else f"{lead}\n\n{question}".strip(),
+        pending=pending,
+    )
+
+
+def open_form(pending: Pending, turn: Turn) -> Form | None:
+    """None if it has expired, or is not what this user was last shown."""
+    try:
+        form = Form.model_validate(pending.notes)
+    except ValidationError:
+        return None
+    last = turn.history[-1]
+    sealed = hmac.compare_digest(form.seal.encode(), _seal(form, pending, turn).encode())
+    shown = last.role == "assistant" and last.content.endswith(pending.question)
+    trusted = current_channel().trusts_history or (sealed and shown)
+    return form if trusted and time.time() < form.expires else None
+
+
+async def run_once(action: Action, form: Form, turn: Turn) -> str:
+    """What to tell the user. Raises `Rejected` if the function did, and changed nothing."""
+    channel = current_channel()
+    record = ActionRecord(key=form.key, action=action.name, values=form.values, user=turn.user)
+    if earlier := await channel.claim(record):
+        record = earlier
+    else:  # it runs to its end and is recorded, even if the turn is cancelled
+        _running.add(task := asyncio.create_task(_run(action, record, channel)))
+        task.add_done_callback(_running.discard)
+        with turn.stage("act"):
+            await asyncio.wait([task], timeout=turn.seconds_left)
+        record = task.result() if task.done() else record
+    if record.status == "rejected":
+        raise Rejected(record.result, record.field)
+    if record.status == "done":
+        if earlier:
+            what = action.summary(record.values) * (record.values != form.values)
+            return "\n\n".join(filter(None, [turn.phrase("done_before"), what, record.result]))
+        return record.result or turn.phrase("done")
+    failed = record.status == "failed"
+    cause = f"{action.name} raised {record.result}" if failed else f"{action.name} has not ended"
+    error = Failure(kind="bug" if failed else "timeout", service=action.name, message=cause)
+    say(turn.phrase("outcome_unknown"), status="search_failed", error=error)
+
+
+async def _run(action: Action, record: ActionRecord, channel: Channel) -> ActionRecord:
+    outcome: dict[str, Any]
+    try:
+        result = await action.run(record.values, record.user, record.key)
+        outcome = {"status": "done", "result": printable(result) if isinstance(result, str) else ""}
+    except Rejected as rejected:
+        outcome = {
+            "status": "rejected",
+            "result": printable(str(rejected)),
+            "field": rejected.field,
+        }
+    except Exception as error:  # its text could hold a customer's data
+        frames = without_secrets("".join(traceback.format_tb(error.__traceback__)[-3:]))
+        logger.error("%s raised %s\n%s", action.name, type(error).__name__, frames)
+        outcome = {"status": "failed", "result": type(error).__name__}
+    await channel.settle(record := record.model_copy(update=outcome))
+    return record
+
+
+def _seal(form: Form, pending: Pending, turn: Turn) -> str:
+    secret = turn.config.environment.get(SECRET) or _own_secret()
+    sealed = [form.model_dump(exclude={"seal"}), pending.model_dump(exclude={"notes", "tries"})]
+    text = json.dumps([*sealed, turn.user, turn.config.role], sort_keys=True)
+    return hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()
