@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from arklex_search.config.bot import BotConfig as BotConfig
     from arklex_search.config.options import ExistingPath as ExistingPath
     from arklex_search.config.options import RelativePath as RelativePath
+    from arklex_search.config.options import WorkerOptions as WorkerOptions
     from arklex_search.conversations import Conversations as Conversations
     from arklex_search.core.bot import Bot as Bot
     from arklex_search.core.events import AnswerEvent as AnswerEvent
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from arklex_search.core.types import Step as Step
     from arklex_search.core.types import Support as Support
     from arklex_search.core.worker import BaseWorker as BaseWorker
-    from arklex_search.core.worker import WorkerOptions as WorkerOptions
     from arklex_search.core.worker import chain as chain
     from arklex_search.core.worker import standalone_query as standalone_query
     from arklex_search.dialogue.action import Rejected as Rejected
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "checking.certain": "check_claim",
     "config.bot": "BotConfig",
-    "config.options": "ExistingPath RelativePath",
+    "config.options": "ExistingPath RelativePath WorkerOptions",
     "conversations": "Conversations",
     "core.bot": "Bot",
     "core.events": "AnswerEvent Event RoutedEvent SearchingEvent SourcesEvent TextEvent",
@@ -69,7 +69,7 @@ _EXPORTS = {
     "core.state": "MessageState",
     "core.turn": "Turn current_turn",
     "core.types": "Answer Claim Message Pending Plan Source Step Support",
-    "core.worker": "BaseWorker WorkerOptions chain standalone_query",
+    "core.worker": "BaseWorker chain standalone_query",
     "dialogue.action": "Rejected",
     "errors": "ArklexError ServiceError UsageError",
     "language.terms": "terms words",

@@ -1,8 +1,10 @@
 """What can go wrong: the caller's mistake (`UsageError`) or a service's (`ServiceError`)."""
 
+import logging
 import os
 import re
 import time
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from email.utils import mktime_tz, parsedate_tz
@@ -118,3 +120,21 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
             f"{purpose} needs the {extra!r} extra. "
             f'In the arklex-search checkout, run: pip install ".[{extra}]"'
         )
+
+
+def as_service_error(error: Exception, name: str, seconds_left: float) -> ServiceError:
+    """Whatever `name` raised, as a turn reports it."""
+    if isinstance(error, ServiceError):
+        return error
+    if isinstance(error, TimeoutError) and not seconds_left:
+        return ServiceError("timeout", name, f"{name} did not answer in time")
+    if isinstance(error, ArklexError):
+        return ServiceError("bug", name, str(error))
+    log_bug(error, name)
+    return ServiceError("bug", name, f"{name} raised {type(error).__name__}: {error}")
+
+
+def log_bug(error: Exception, name: str) -> None:
+    """Without the exception's own text, which could hold a message or a customer's data."""
+    frames = without_secrets("".join(traceback.format_tb(error.__traceback__)[-3:]))
+    logging.getLogger("arklex_search").error("%s raised %s\n%s", name, type(error).__name__, frames)

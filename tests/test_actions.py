@@ -77,6 +77,7 @@ def test_no_and_cancel_end_it(no):
         "yes...",
         "I'm not sure",
         "I'm good",
+        "I'll do it",
         "is that right",
         "yes 👎",
         "yes, if it is free",

@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetJsonSchemaHandler,
     PlainValidator,
     ValidationInfo,
@@ -115,3 +116,14 @@ BaseUrl = Annotated[WebAddress, AfterValidator(lambda url: url.rstrip("/"))]
 OneOrMore = Annotated[
     list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]), _OrJustOne()
 ]
+
+
+class WorkerOptions(Options):
+    """The options that every worker has."""
+
+    id: str | None = Field(default=None, pattern=WORKER_ID)
+    """What `fallback`, the planner and answers call it. By default, its class name."""
+    description: str | None = None
+    """What routing reads, in place of the worker's own description."""
+    fallback: str | None = None
+    """The worker that takes over when this one finds no evidence."""

@@ -41,7 +41,9 @@ async def generate(findings: Sequence[Finding], turn: Turn, name_gaps: bool = Fa
     """One answer from all the findings, with one numbering of their sources."""
     if said := [finding.said for finding in findings if finding.said]:
         rest = [finding for finding in findings if not finding.said]
-        return joined(await generate(rest, turn, name_gaps) if rest else None, said)
+        return turn.setup.dialogue.join(
+            await generate(rest, turn, name_gaps) if rest else None, said
+        )
     budget = turn.config.limits.evidence_tokens // (sum(bool(f.sources) for f in findings) or 1)
     # Each of several steps is ranked as if it were the whole question.
     asked = [replace(turn, message=f.step.query) if findings[1:] else turn for f in findings]
@@ -69,22 +71,6 @@ async def generate(findings: Sequence[Finding], turn: Turn, name_gaps: bool = Fa
                 phrase = turn.phrase("part_failed" if finding.error else "part_missing")
                 gaps.append(f"{phrase} {plain_words(query)}")
     return answer.model_copy(update={"text": "\n\n".join([answer.text, *gaps])})
-
-
-def joined(answer: Answer | None, said: list[Answer]) -> Answer:
-    """The answer, then the workers' own words. Only one question can be open, and it goes last."""
-    ending = [each for each in said if not each.pending] + [each for each in said if each.pending][
-        :1
-    ]
-    text = "\n\n".join(dict.fromkeys(each.text for each in (answer, *ending) if each))
-    if pending := ending[-1].pending:
-        question = pending.question or ending[-1].text
-        pending = pending.model_copy(
-            update={"worker": pending.worker or ending[-1].worker, "question": question}
-        )
-    update = {"text": text, "pending": pending, "handoff": any(each.handoff for each in said)}
-    first = answer if answer and answer.status != "no_evidence" else ending[0]
-    return first.model_copy(update=update)
 
 
 async def rank(query: str, finding: Finding, turn: Turn, max_tokens: int) -> list[Source]:

@@ -14,11 +14,11 @@ from arklex_search.core.events import RoutedEvent
 from arklex_search.core.generator import generate
 from arklex_search.core.planner import make_plan
 from arklex_search.core.state import MessageState
-from arklex_search.core.steps import OWN_LIMIT, as_service_error, find_sources, take_turn
+from arklex_search.core.steps import OWN_LIMIT, find_sources, take_turn
 from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Finding, Plan, Step
 from arklex_search.core.worker import BaseWorker
-from arklex_search.errors import UsageError, unknown_name
+from arklex_search.errors import UsageError, as_service_error, unknown_name
 from arklex_search.tracing import traced
 
 _SHARE_FOR_STEPS = 0.75  # of the time left, when one answer is still to be written from them
@@ -68,7 +68,7 @@ class TurnGraph:
         try:
             plan = state.get("plan") or await self._route(turn)
         except Exception as error:  # routing runs the builder's code
-            failure = turn.failure(as_service_error(error, "routing", turn))
+            failure = turn.failure(as_service_error(error, "routing", turn.seconds_left))
             return Command(update={"result": {"answer": failure}})
         tasks = [Task(plan=plan, part=part, step=step) for part, step in enumerate(plan.steps)]
         return Command(update={"plan": plan}, goto=[Send(t["step"].worker, t) for t in tasks])
@@ -109,7 +109,7 @@ class TurnGraph:
                 async with asyncio.timeout(turn.deadline - time.monotonic()):
                     answer = await generate(list(latest.values()), turn, name_gaps=True)
             except Exception as error:  # the builder's ranker
-                answer = turn.failure(as_service_error(error, "answering", turn))
+                answer = turn.failure(as_service_error(error, "answering", turn.seconds_left))
             names = "+".join(dict.fromkeys(each.step.worker for each in latest.values()))
             result = {"plan": state["plan"], "answer": answer.model_copy(update={"worker": names})}
         refused = result["answer"].status == "no_evidence" and not turn.log.sent

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from arklex_search.core.privacy import context_of
-from arklex_search.core.prompts import OFF_TOPIC, planner_prompt
 from arklex_search.core.protocols import Context
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Plan, Step
@@ -13,6 +12,7 @@ from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import ModelError
 from arklex_search.models.model import Model, Prompt
 
+OFF_TOPIC = "OFF_TOPIC"
 _SHARE_OF_TURN = 1 / 6
 _MAX_TOKENS = 200
 _MOST_STEPS = 6
@@ -42,7 +42,7 @@ async def make_plan(turn: Turn, workers: Sequence[BaseWorker]) -> Plan:
         return Plan(chat.name, intent="small_talk" if chats else "off_topic")
     if only_web:
         turn.log.cleared.update(step.query for step in steps)
-    steps = list(dict.fromkeys(steps))
+    steps = list(dict.fromkeys(steps)) or [Step(finders[0].name, context.query)]
     for step in steps[_MOST_STEPS:]:
         turn.warn(f"Only {_MOST_STEPS} steps were taken, so {step.query!r} was not looked up.")
     return Plan(steps=steps[:_MOST_STEPS])
@@ -67,7 +67,7 @@ async def _draft_steps(
 
     names = [worker.name for worker in (*finders, chat) if worker] + [OFF_TOPIC] * declines
     several = choice or rewrites or rules.has_parts(message)
-    prompt = planner_prompt(context, finders, chat, several, turn)
+    prompt = rules.planner_prompt(context, finders, chat, several, turn)
     reply = await _read(model, prompt, names, several, turn)
     return rules.checked_steps(rules.parse_steps(reply, names, several), context, turn)
 

@@ -17,6 +17,7 @@ from arklex_search.core.types import (
     Step,
     Support,
 )
+from arklex_search.models.model import Prompt
 
 if TYPE_CHECKING:
     from arklex_search.core.turn import Turn
@@ -33,6 +34,9 @@ class Dialogue(Router, Protocol):
 
     def conclude(self, answer: Answer, plan: Plan | None, turn: "Turn") -> Answer:
         """The answer, with the question that is open after it."""
+
+    def join(self, answer: Answer | None, said: Sequence[Answer]) -> Answer:
+        """The answer from sources, then what other steps said in their own words."""
 
 
 class Ranker(Protocol):
@@ -122,7 +126,6 @@ class Rules(Protocol):
     """What is known of languages without a model. `language/rules.py` gathers it."""
 
     PHRASES: Mapping[Phrase, Mapping[str, str]]
-    LANGUAGE_NAMES: Mapping[str, str]
 
     def language_of(self, text: str) -> str | None: ...
 
@@ -145,6 +148,15 @@ class Rules(Protocol):
     def has_parts(self, message: str) -> bool: ...
 
     def wants_detail(self, text: str) -> bool: ...
+
+    def planner_prompt(
+        self,
+        context: Context,
+        finders: Sequence["BaseWorker"],
+        chat: "BaseWorker | None",
+        several: bool,
+        turn: "Turn",
+    ) -> Prompt: ...
 
     def parse_steps(self, reply: str, workers: Sequence[str], several: bool) -> list[Step]: ...
 

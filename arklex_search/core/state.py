@@ -1,25 +1,9 @@
 """What a worker's graph works on."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, TypedDict
-
-from langgraph.channels import AnyValue, LastValue
+from typing import Annotated, TypedDict
 
 from arklex_search.core.types import Answer, Finding, Message, Plan, Source
-
-
-class Joined(LastValue[Any]):
-    """A list that a node replaces, but that nodes running side by side all add to."""
-
-    def update(self, values: Sequence[Any]) -> bool:
-        return super().update([[item for each in values for item in each or ()]] if values else [])
-
-
-class Latest(AnyValue[Any]):
-    """A value that nodes running side by side may all set."""
-
-    def update(self, values: Sequence[Any]) -> bool:
-        return bool(values) and super().update(values)
+from arklex_search.reducers import Joined, Latest
 
 
 class MessageState(TypedDict, total=False):

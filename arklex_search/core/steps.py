@@ -1,9 +1,7 @@
 """Running one worker for one step: for its answer, or for its sources alone."""
 
 import asyncio
-import logging
 import time
-import traceback
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +10,12 @@ from arklex_search.core.privacy import web_query
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Said, Turn
 from arklex_search.core.types import Answer, Finding, Pending, Plan, Source, Step
-from arklex_search.errors import ArklexError, ServiceError, UsageError, without_secrets
+from arklex_search.errors import ServiceError, UsageError, as_service_error
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
 
 OWN_LIMIT: "RunnableConfig" = {"recursion_limit": 1000}  # a host graph's would count our steps too
-
-logger = logging.getLogger("arklex_search")
 
 
 async def take_turn(plan: Plan, turn: Turn) -> MessageState:
@@ -31,7 +27,7 @@ async def take_turn(plan: Plan, turn: Turn) -> MessageState:
     except Said as said:
         answer = said.answer
     except Exception as error:
-        answer = turn.failure(as_service_error(error, plan.worker, turn))
+        answer = turn.failure(as_service_error(error, plan.worker, turn.seconds_left))
     return {**state, "answer": answer.model_copy(update={"worker": plan.worker})}
 
 
@@ -45,7 +41,7 @@ async def find_sources(step: Step, turn: Turn, seconds: float) -> Finding:
     except Said as said:
         return Finding(step, said=said.answer.model_copy(update={"worker": step.worker}))
     except Exception as error:
-        return Finding(step, error=as_service_error(error, step.worker, turn))
+        return Finding(step, error=as_service_error(error, step.worker, turn.seconds_left))
     if failure := answer.error:
         return Finding(step, error=ServiceError(failure.kind, failure.service, failure.message))
     # A worker that writes its own answers may have nothing else to give.
@@ -82,17 +78,3 @@ def _answer_in(state: MessageState, worker: str) -> Answer:
     if answer.pending:
         raise Said(answer)
     return answer
-
-
-def as_service_error(error: Exception, name: str, turn: Turn) -> ServiceError:
-    """Whatever `name` raised, as the turn reports it."""
-    if isinstance(error, ServiceError):
-        return error
-    if isinstance(error, TimeoutError) and not turn.seconds_left:
-        return ServiceError("timeout", name, f"{name} did not answer in time")
-    if isinstance(error, ArklexError):
-        return ServiceError("bug", name, str(error))
-    # The exception's own text could hold the message or a customer's data.
-    frames = "".join(traceback.format_tb(error.__traceback__)[-3:])
-    logger.error("%s raised %s\n%s", name, type(error).__name__, without_secrets(frames))
-    return ServiceError("bug", name, f"{name} raised {type(error).__name__}: {error}")

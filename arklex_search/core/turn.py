@@ -9,17 +9,8 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from arklex_search.config.bot import BotConfig, Phrase
+from arklex_search.core import protocols
 from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
-from arklex_search.core.protocols import (
-    Checker,
-    Dialogue,
-    Ranker,
-    ReplyReader,
-    Reviewer,
-    Router,
-    Rules,
-    WebSearch,
-)
 from arklex_search.core.types import (
     Answer,
     Failure,
@@ -55,17 +46,17 @@ class Setup:
     config: BotConfig
     models: Models
     workers: Mapping[str, "BaseWorker"]
-    webs: Sequence[WebSearch]
+    webs: Sequence[protocols.WebSearch]
     """The first serves every worker that has none of its own."""
-    dialogue: Dialogue
-    router: Router | None
-    ranker: Ranker
-    checker: Checker
-    reviewer: Reviewer
-    rules: Rules
+    dialogue: protocols.Dialogue
+    router: protocols.Router | None
+    ranker: protocols.Ranker
+    checker: protocols.Checker
+    reviewer: protocols.Reviewer
+    rules: protocols.Rules
     quote: Callable[[Sequence[Finding], Sequence[Source], "Turn", str], Awaitable[Answer | None]]
     """An answer in the sources' own sentences, after a notice, for when no model writes one."""
-    read_reply: Callable[[Sequence[Source], "Turn", bool], ReplyReader]
+    read_reply: Callable[[Sequence[Source], "Turn", bool], protocols.ReplyReader]
 
 
 @dataclass
@@ -114,7 +105,7 @@ class Turn:
         return self.setup.config
 
     @property
-    def rules(self) -> Rules:
+    def rules(self) -> protocols.Rules:
         return self.setup.rules
 
     @property
@@ -122,7 +113,7 @@ class Turn:
         return (self.worker or self.setup).models
 
     @property
-    def web(self) -> WebSearch | None:
+    def web(self) -> protocols.WebSearch | None:
         return (self.worker and self.worker.web) or next(iter(self.setup.webs), None)
 
     @property

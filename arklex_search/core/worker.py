@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import Field
 
 from arklex_search import files, loop
 from arklex_search.config.bot import BotConfig, parse_config
-from arklex_search.config.options import WORKER_ID, Options
+from arklex_search.config.options import WorkerOptions
 from arklex_search.core.inputs import Day, new_turn
 from arklex_search.core.protocols import WebSearch
 from arklex_search.core.state import MessageState
@@ -37,17 +36,6 @@ Progress = Callable[[str, int, int], None]
 # Not the loop's own pool: a sync worker may block on a turn that needs that one.
 _threads = per_process(lambda: ThreadPoolExecutor(64, "arklex-search-worker"))
 _in_base_execute = contextvars.ContextVar[object]("in_base_execute", default=None)
-
-
-class WorkerOptions(Options):
-    """The options that every worker has."""
-
-    id: str | None = Field(default=None, pattern=WORKER_ID)
-    """What `fallback`, the planner and answers call it. By default, its class name."""
-    description: str | None = None
-    """What routing reads, in place of the worker's own description."""
-    fallback: str | None = None
-    """The worker that takes over when this one finds no evidence."""
 
 
 def chain(**nodes: Callable[..., Any]) -> Graph:

@@ -1,6 +1,6 @@
 """Which worker a reply goes back to, and which question is open after a turn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Answer, Pending, Plan
@@ -33,10 +33,7 @@ class Flow:
 
     def conclude(self, answer: Answer, plan: Plan | None, turn: Turn) -> Answer:
         before, replied = self._open(turn), plan is not None and plan.intent == "reply"
-        if pending := answer.pending:
-            asker = pending.worker if pending.worker in self._workers else answer.worker
-            question = pending.question or answer.text
-            pending = pending.model_copy(update={"worker": asker, "question": question})
+        if pending := self._pending_of(answer):
             if before and replied and _is_same(pending, before):
                 pending.tries = before.tries + 1
             if pending.tries >= MOST_TRIES and not turn.log.sent:
@@ -50,6 +47,24 @@ class Flow:
         text = f"{answer.text}\n\n{turn.phrase('resume')}\n{before.question}"
         resumed = before.model_copy(update={"tries": before.tries + 1})
         return answer.model_copy(update={"text": text, "pending": resumed})
+
+    def join(self, answer: Answer | None, said: Sequence[Answer]) -> Answer:
+        """Only one question can be open, and it goes last."""
+        asking = [each for each in said if each.pending][:1]
+        ending = [each for each in said if not each.pending] + asking
+        text = "\n\n".join(dict.fromkeys(each.text for each in (answer, *ending) if each))
+        first = answer if answer and answer.status != "no_evidence" else ending[-1]
+        pending, handoff = self._pending_of(ending[-1]), any(each.handoff for each in said)
+        return first.model_copy(update={"text": text, "pending": pending, "handoff": handoff})
+
+    def _pending_of(self, answer: Answer) -> Pending | None:
+        """With what a worker need not fill in."""
+        if not (pending := answer.pending):
+            return None
+        asker = pending.worker if pending.worker in self._workers else answer.worker
+        return pending.model_copy(
+            update={"worker": asker, "question": pending.question or answer.text}
+        )
 
     def _open(self, turn: Turn) -> Pending | None:
         pending = turn.history[-1].pending if turn.history else None

@@ -3,10 +3,8 @@
 import asyncio
 import hmac
 import json
-import logging
 import secrets
 import time
-import traceback
 from typing import Any, NoReturn
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
@@ -15,12 +13,11 @@ from arklex_search.core.turn import Said, Turn
 from arklex_search.core.types import Answer, Failure, Pending
 from arklex_search.dialogue.action import Action, Rejected
 from arklex_search.dialogue.channel import ActionRecord, Channel, current_channel
-from arklex_search.errors import without_secrets
+from arklex_search.errors import log_bug
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
 
 SECRET = "ARKLEX_SEARCH_SECRET"
-logger = logging.getLogger("arklex_search")
 _own_secret = per_process(lambda: secrets.token_hex(32))  # only this process knows what it ran
 _running: set[asyncio.Task[ActionRecord]] = set()
 
@@ -101,9 +98,8 @@ async def _run(action: Action, record: ActionRecord, channel: Channel) -> Action
             "result": printable(str(rejected)),
             "field": rejected.field,
         }
-    except Exception as error:  # its text could hold a customer's data
-        frames = without_secrets("".join(traceback.format_tb(error.__traceback__)[-3:]))
-        logger.error("%s raised %s\n%s", action.name, type(error).__name__, frames)
+    except Exception as error:
+        log_bug(error, action.name)
         outcome = {"status": "failed", "result": type(error).__name__}
     await channel.settle(record := record.model_copy(update=outcome))
     return record

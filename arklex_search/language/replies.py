@@ -8,16 +8,18 @@ from arklex_search.language.topic import subjects
 
 _YES = r"yes|yeah|yep|yup|si|oui|ja|sim|是|是的|はい"
 _AGREES = (
-    rf"{_YES}|sure|ok|okay|correct|right|true|confirm(?:ed)?|agreed?|approved?|absolutely|exactly"
-    r"|affirmative|perfect|proceed|go (?:ahead|on)|(?:please|lets?) do|do it|works?|you got it"
-    r"|sounds (?:good|great)"
+    rf"{_YES}|sure|ok|okay|correct|right|true|accurate|confirm(?:ed)?|agreed?|approved?|perfect"
+    r"|absolutely|exactly|definitely|certainly|indeed|of course|affirmative|proceed|works?"
+    r"|go (?:ahead|on)|(?:please|lets?) do|do it|you got it|^that (?:is )?it$"
+    r"|(?:sounds?|looks?|seems) (?:good|great|fine)|that(?: is| would be)? (?:good|great)"
 )
 _PADDING = (
-    r"that|thats|this|it|is|i|all|and|very|please|thanks|thank you|good|great|fine|would|be"
-    r"|(?:for|to) me|you (?:are )?(?:right|correct|can)"
+    r"that|thats|this|it|is|i|an?|all|everything|the (?:details|information)|and|then|now|please"
+    r"|very|just|totally|really|so|much|thanks|thank you|good|great|fine|better|would|will|be"
+    r"|sounds?|got it|(?:for|to|with) me|what i (?:want|said)|you (?:are )?(?:right|correct|can)"
 )
 _CLEAR_YES = re.compile(
-    rf"(?!(?:\w+ )?(?:is|would|do) (?:that|this|it|i)\b \w)"
+    rf"(?!(?:\w+ )?(?:is|would|will|do) (?:that|this|it|i)\b \w|.*\bi (?:will|would)\b)"
     rf"(?=.*\b(?:{_AGREES})\b)(?:\b(?:{_AGREES}|{_PADDING})\b ?)+"
 )
 _NO = r"no|nope|nah|non|nein|nao|不|不要|いいえ"
@@ -141,7 +143,10 @@ def bare_value(message: str) -> str:
 
 
 def _plain(message: str) -> str:
-    return " ".join(words(re.sub(r"(?i)\bI['’]m\b", "I am", message)))
+    spelt_out = re.sub(
+        r"(?i)\bI['’](?:ll|d)\b", "I will", re.sub(r"(?i)\bI['’]m\b", "I am", message)
+    )
+    return " ".join(words(spelt_out))
 
 
 def _has_name(message: str) -> bool:

@@ -7,11 +7,11 @@ from datetime import date, timedelta
 from itertools import dropwhile, takewhile
 from operator import itemgetter
 
-from arklex_search.core.prompts import EXAMPLES
 from arklex_search.core.protocols import Context
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Step
 from arklex_search.language.context import QUERY_CHARS
+from arklex_search.language.planning import EXAMPLES
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms, words

@@ -10,8 +10,9 @@ from typing import Any
 
 from arklex_search.language.context import read_context, read_intent
 from arklex_search.language.dates import parse_date
-from arklex_search.language.detection import LANGUAGE_NAMES, language_of
+from arklex_search.language.detection import language_of
 from arklex_search.language.intent import is_vague, may_be_small_talk
+from arklex_search.language.planning import planner_prompt
 from arklex_search.language.question import wants_detail
 from arklex_search.language.redaction import redact
 from arklex_search.language.rewrites import checked_steps, parse_steps

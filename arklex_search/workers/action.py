@@ -9,11 +9,11 @@ from typing import Annotated, Any, NoReturn
 
 from pydantic import Field
 
-from arklex_search.config.options import OneOrMore
+from arklex_search.config.options import OneOrMore, WorkerOptions
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Answer, Pending
-from arklex_search.core.worker import BaseWorker, Graph, WorkerOptions, chain
+from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.dialogue import gate, reading
 from arklex_search.dialogue.action import Action, ActionOption, Rejected
 from arklex_search.dialogue.channel import LONGEST_CONFIRMATION_MINUTES, current_channel

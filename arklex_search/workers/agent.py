@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.options import OneOrMore
-from arklex_search.core.generator import ToolGenerator, joined, rank
+from arklex_search.core.generator import ToolGenerator, rank
 from arklex_search.core.llm import with_failover
 from arklex_search.core.prompts import conversation, fenced
 from arklex_search.core.state import MessageState
@@ -142,7 +142,7 @@ class AgentWorker(BaseWorker):
         findings = state.get("findings") or await self._toolbox(turn).look_up(query)
         sources = [source for finding in findings for source in finding.sources]
         if said := [finding.said for finding in findings if finding.said]:
-            raise Said(joined(None, said))
+            raise Said(turn.setup.dialogue.join(None, said))
         if not sources and (errors := [finding.error for finding in findings if finding.error]):
             raise errors[0]
         return {"findings": findings, "sources": sources}

@@ -6,11 +6,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from arklex_search.config.bot import BotConfig, Localized
-from arklex_search.config.options import WebAddress
+from arklex_search.config.options import WebAddress, WorkerOptions
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Said, current_turn
 from arklex_search.core.types import Answer
-from arklex_search.core.worker import BaseWorker, Graph, Progress, WorkerOptions, chain
+from arklex_search.core.worker import BaseWorker, Graph, Progress, chain
 from arklex_search.dialogue.channel import current_channel
 from arklex_search.dialogue.webhook import Webhook
 from arklex_search.workers.registry import register_worker

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from arklex_search.config.bot import BotConfig
-from arklex_search.config.options import OneOrMore
+from arklex_search.config.options import OneOrMore, WorkerOptions
 from arklex_search.core.generator import ToolGenerator
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
@@ -15,7 +15,6 @@ from arklex_search.core.worker import (
     BaseWorker,
     Graph,
     Progress,
-    WorkerOptions,
     chain,
     standalone_query,
 )

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from arklex_search import files, loop
+from arklex_search.config.options import WorkerOptions
 from arklex_search.core.bot import Bot
 from arklex_search.core.generator import ToolGenerator
 from arklex_search.core.privacy import web_query
@@ -12,7 +13,7 @@ from arklex_search.core.protocols import WebSearch
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn, running_turn
 from arklex_search.core.types import Source
-from arklex_search.core.worker import BaseWorker, Graph, WorkerOptions, chain, standalone_query
+from arklex_search.core.worker import BaseWorker, Graph, chain, standalone_query
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.web import Web
 from arklex_search.text.urls import links_in

@@ -36,7 +36,7 @@ const { paths, components } = await (await fetch("openapi.json")).json();
 for (const [path, methods] of Object.entries(paths)) {
   byId("routes").append(...Object.entries(methods).map((each) => route(path, ...each)));
 }
-for (const [name, { description, properties, required = [] }] of Object.entries(components.schemas)) {
+for (const [name, { description, properties = {}, required = [] }] of Object.entries(components.schemas)) {
   const field = ([key, schema]) => row(required.includes(key) ? key : `${key}?`, schema, schema.description);
   byId("types").append(section(name, name, description, Object.entries(properties).map(field)));
 }
