@@ -39,6 +39,8 @@ class ServerConfig(Options):
     """For each caller. By default 120 for an end user, and 12,000 for a key that names none."""
     max_turns: PositiveInt = 300
     """Turns in flight in one process. More get a 503."""
+    retention_days: Annotated[int, Field(gt=0, le=36_500)] | None = None
+    """Stored turns and records are deleted at this age. By default they are kept."""
     daily_cap: DailyCap = Field(default_factory=DailyCap)
     """For all callers together."""
     daily_cap_per_user: DailyCap = Field(default_factory=DailyCap)

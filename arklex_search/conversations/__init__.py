@@ -7,6 +7,7 @@ from arklex_search.conversations.records import (
     Owner,
     StoredTurn,
     Summary,
+    UnknownAnswer,
     UnknownConversation,
     UnknownHandoff,
 )
@@ -18,6 +19,7 @@ __all__ = [
     "Owner",
     "StoredTurn",
     "Summary",
+    "UnknownAnswer",
     "UnknownConversation",
     "UnknownHandoff",
 ]

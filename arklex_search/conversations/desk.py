@@ -3,13 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextvars import Context
 from datetime import date
 from functools import partial
 from typing import Any
 
-from arklex_search import loop
 from arklex_search.config.bot import Phrase
 from arklex_search.conversations.handoffs import Delivery, Handoff, Handoffs
 from arklex_search.conversations.records import StoredTurn, UnknownHandoff
@@ -22,7 +19,6 @@ from arklex_search.core.types import Answer
 from arklex_search.dialogue.channel import transcript
 from arklex_search.dialogue.webhook import Webhook, event
 from arklex_search.errors import ArklexError
-from arklex_search.forking import per_process
 from arklex_search.text.plain import one_line
 from arklex_search.workers.handoff import HandoffWorker
 
@@ -40,16 +36,10 @@ class Desk:
             for name, worker in bot.workers.items()
             if isinstance(worker, HandoffWorker) and worker.options.webhook
         }
-        self._retries = per_process(self._start)
-
-    def keep_delivering(self) -> None:
-        """Start the retries, once in each process."""
-        if self._workers:
-            self._retries()
+        self.has_webhook = bool(self._workers)
 
     def of(self, tail: Tail) -> Handoff | None:
         """Once the bot has no webhook, nobody would hear the user, so the bot answers again."""
-        self.keep_delivering()
         return self.handoffs.find(conversation=tail.row_id) if self._workers else None
 
     async def request(self, tail: Tail, webhook: Webhook, turn: Turn) -> bool:
@@ -94,21 +84,14 @@ class Desk:
         if self.handoffs.end(handoff.id) and handoff.is_open:
             self._announce(handoff, "bot_back")
 
-    def close(self) -> None:
-        if self._workers:
-            self._retries().cancel()
-
-    def _start(self) -> Future[None]:
-        async def retry() -> None:
-            while True:
-                await asyncio.sleep(POLL_SECONDS)
-                try:
-                    due = await self._writer().run(self.handoffs.take_due)
-                    await asyncio.gather(*map(self._attempt, due))
-                except ArklexError as error:
-                    logger.warning("Webhooks cannot be sent for now: %s", error)
-
-        return Context().run(asyncio.run_coroutine_threadsafe, retry(), loop.core_loop())
+    async def retry_forever(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            try:
+                due = await self._writer().run(self.handoffs.take_due)
+                await asyncio.gather(*map(self._attempt, due))
+            except ArklexError as error:
+                logger.warning("Webhooks cannot be sent for now: %s", error)
 
     async def _attempt(self, delivery: Delivery) -> None:
         handoff = await self._writer().run(partial(self.handoffs.find, id=delivery.handoff))

@@ -10,7 +10,10 @@ from collections.abc import (
     Callable,
     Sequence,
 )
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
+from contextvars import Context
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
@@ -22,13 +25,16 @@ from arklex_search import files, loop
 from arklex_search.config.bot import BotConfig
 from arklex_search.config.serving import DailyCap
 from arklex_search.conversations.records import (
+    COMMENT_CHARS,
     NAME_PATTERN,
     USER_PATTERN,
     Conversation,
     OverLimit,
     Owner,
+    Rating,
     StoredTurn,
     Summary,
+    UnknownConversation,
 )
 from arklex_search.conversations.writer import Writer
 from arklex_search.core.bot import Bot
@@ -37,7 +43,7 @@ from arklex_search.core.inputs import Day, as_date, checked_message, new_turn
 from arklex_search.core.turn import Emit, TurnLog
 from arklex_search.core.types import Answer, Message, Usage
 from arklex_search.dialogue.channel import WITHOUT_ACTIONS, Channel, through
-from arklex_search.errors import UsageError
+from arklex_search.errors import ServiceError, UsageError
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
 
@@ -46,6 +52,8 @@ if TYPE_CHECKING:
     from arklex_search.conversations.store import Tail
 
 HISTORY_TURNS = 10
+NOBODY = Owner()
+_EXPIRY_SECONDS = 3600
 logger = logging.getLogger("arklex_search")
 _NAMESAKES = (
     "This bot has no stored conversations. If only its config changed, set server.name to %s"
@@ -62,6 +70,10 @@ class TurnOptions(TypedDict, total=False):
     key: str
     """The name of the API key that vouches for `user`."""
     today: Day
+    existing: bool
+    """Refuse a `conversation` that has no turns, as one that was deleted."""
+    retry: bool
+    """If the conversation's last turn has this message, take its place."""
 
 
 class Conversations:
@@ -89,7 +101,9 @@ class Conversations:
         self._queues: Callable[[], WeakValueDictionary[tuple[str, Owner], asyncio.Lock]]
         self._queues = per_process(WeakValueDictionary)
         self.desk = Desk(bot, self.store, self._writer)
-        self.desk.keep_delivering()
+        self.start = per_process(self._start)
+        """Starts webhook retries and expiry, once in each process."""
+        self.start()
 
     @staticmethod
     def new_id() -> str:
@@ -118,6 +132,23 @@ class Conversations:
         config = {"config": str(path.resolve())} if (path := self.bot.config.path) else {}
         return config | self.read(conversation, owner).as_task()
 
+    def rate(
+        self, answer_id: str, rating: Rating | None, comment: str = "", owner: Owner = NOBODY
+    ) -> None:
+        """Give or change the owner's rating of a stored answer. None takes it back."""
+        if rating not in ("up", "down", None) or len(comment) > COMMENT_CHARS:
+            raise UsageError(f"a rating is up or down, with at most {COMMENT_CHARS:,} characters")
+        self.store.rate(answer_id, owner, rating, printable(comment).strip())
+
+    def erase(self, user: str) -> int:
+        """Delete all that is stored of a user. Returns the number of their conversations."""
+        from arklex_search.conversations.forgetting import erase
+
+        if not re.fullmatch(USER_PATTERN, user):
+            raise UsageError("name the user to erase")
+        loop.run(self.check())  # so that no write is still waiting
+        return erase(self.store, user)
+
     def reply(self, handoff: str, text: str, name: str = "") -> None:
         """Add a person's reply. `handoff` is the `handoff_id` that the webhook was sent."""
         self.desk.reply(handoff, text, name)
@@ -127,7 +158,8 @@ class Conversations:
         self.desk.give_back(handoff)
 
     def close(self) -> None:
-        self.desk.close()
+        for task in self.start():
+            task.cancel()
         self._writer().close()
         self.store.engine.dispose()
 
@@ -155,6 +187,12 @@ class Conversations:
         async with self._in_order(conversation, owner):
             if conversation:
                 tail, handoff = await self._writer().run(partial(self._open, conversation, owner))
+                if options.get("existing") and not tail.turns:
+                    raise UnknownConversation(conversation)
+                if options.get("retry") and [t.message for t in tail.turns[-1:]] == [
+                    printable(message)
+                ]:
+                    tail = replace(tail, turns=tail.turns[:-1], replacing=True)
                 channel = self._channel(tail)
                 history = [said for turn in tail.turns for said in turn.as_messages()]
             # The last event waits until the turn is stored.
@@ -176,7 +214,27 @@ class Conversations:
         emit(AnswerEvent(answer))
         return answer
 
+    def _start(self) -> Sequence[Future[None]]:
+        days = self.bot.config.server.retention_days
+        work = [self.desk.retry_forever()] if self.desk.has_webhook else []
+        work += [self._expire_forever(days)] if days else []
+        return [
+            Context().run(asyncio.run_coroutine_threadsafe, each, loop.core_loop()) for each in work
+        ]
+
+    async def _expire_forever(self, days: int) -> None:
+        from arklex_search.conversations.forgetting import expire
+
+        while True:
+            try:
+                while await asyncio.to_thread(expire, self.store, days):
+                    await asyncio.sleep(0.1)
+            except ServiceError as error:
+                logger.warning("Old conversations were not deleted: %s", error)
+            await asyncio.sleep(_EXPIRY_SECONDS)
+
     def _open(self, conversation: str, owner: Owner) -> tuple["Tail", "Handoff | None"]:
+        self.start()
         self.store.check_writable()  # before anything is paid for
         tail = self.store.tail(conversation, owner, HISTORY_TURNS)
         return tail, self.desk.of(tail)

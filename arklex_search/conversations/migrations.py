@@ -7,12 +7,21 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
 
-def _add_actions_and_handoffs(op: Operations) -> None:
+def _add_feedback_actions_and_handoffs(op: Operations) -> None:
     def text(name: str, primary_key: bool = False) -> sa.Column[str]:
         return sa.Column(name, sa.Text, primary_key=primary_key, nullable=False)
 
+    for name in ("answer_id", "rating", "comment"):
+        op.add_column("arklex_turns", sa.Column(name, sa.Text))
+    op.create_index("arklex_turns_by_answer", "arklex_turns", ["answer_id"])
+    op.create_index("arklex_turns_by_time", "arklex_turns", ["bot", "created"])
     op.create_table(
-        "arklex_actions", text("bot", True), text("key", True), text("conversation"), text("record")
+        "arklex_actions",
+        text("bot", True),
+        text("key", True),
+        *map(text, ["conversation", "user_id"]),
+        sa.Column("created", sa.DateTime, nullable=False),
+        text("record"),
     )
     op.create_index("arklex_actions_by_conversation", "arklex_actions", ["bot", "conversation"])
     op.create_table(
@@ -32,7 +41,7 @@ def _add_actions_and_handoffs(op: Operations) -> None:
     )
 
 
-_STEPS: dict[int, Callable[[Operations], None]] = {1: _add_actions_and_handoffs}
+_STEPS: dict[int, Callable[[Operations], None]] = {1: _add_feedback_actions_and_handoffs}
 
 
 def upgrade(db: sa.Connection, found: int, wanted: int) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,6 +10,8 @@ from arklex_search.core.types import Answer, Message
 from arklex_search.dialogue.channel import ActionRecord
 from arklex_search.errors import UsageError
 
+Rating = Literal["up", "down"]
+COMMENT_CHARS = 2000
 STORE_SECONDS = 3.0
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
 USER_PATTERN = r"^[^\x00-\x1f\x7f]{1,200}$"
@@ -28,6 +30,11 @@ class UnknownConversation(UsageError):
 
     def __init__(self, conversation: str) -> None:
         super().__init__(f"no conversation {conversation!r} for this bot and user")
+
+
+class UnknownAnswer(UnknownConversation):
+    def __init__(self, answer: str) -> None:
+        UsageError.__init__(self, f"no stored answer {answer[:100]!r} for this bot and user")
 
 
 class UnknownHandoff(UnknownConversation):
@@ -54,6 +61,8 @@ class StoredTurn(BaseModel):
     today: date
     person: str | None = None
     """Who wrote the answer, if not the bot."""
+    rating: Rating | None = None
+    comment: str = ""
 
     def as_messages(self) -> tuple[Message, ...]:
         both = Message(role="user", content=self.message), self.answer.as_message()

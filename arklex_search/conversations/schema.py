@@ -35,7 +35,12 @@ turns = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("created", sa.DateTime, nullable=False),
     sa.Column("turn", sa.Text, nullable=False),  # a StoredTurn as JSON; jsonb would refuse \u0000
+    sa.Column("answer_id", sa.Text),
+    sa.Column("rating", sa.Text),
+    sa.Column("comment", sa.Text),
     sa.ForeignKeyConstraint(["bot", "conversation"], [conversations.c.bot, conversations.c.id]),
+    sa.Index("arklex_turns_by_answer", "answer_id"),
+    sa.Index("arklex_turns_by_time", "bot", "created"),
 )
 spending = sa.Table(
     "arklex_spending",
@@ -53,6 +58,8 @@ actions = sa.Table(
     sa.Column("bot", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),  # inserting it is the right to run the action
     sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("created", sa.DateTime, nullable=False),
     sa.Column("record", sa.Text, nullable=False),  # an ActionRecord as JSON
     sa.Index("arklex_actions_by_conversation", "bot", "conversation"),
 )

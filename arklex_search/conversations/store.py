@@ -20,6 +20,7 @@ from arklex_search.conversations.records import (
     Owner,
     StoredTurn,
     Summary,
+    UnknownAnswer,
     UnknownConversation,
 )
 from arklex_search.conversations.schema import (
@@ -36,6 +37,8 @@ from arklex_search.errors import ServiceError, UsageError
 from arklex_search.text.plain import one_line
 
 EVERYONE = Owner(key="*")
+# The bare key of an action stays, since a yes to it may still be on its way.
+BLANK_ACTION = {"conversation": "", "user_id": "", "record": ""}
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Tail:
     turns: Sequence[StoredTurn] = ()
     last: tuple[int, datetime] | None = None
     """The last turn's number and time, by which a deletion is noticed."""
+    replacing: bool = False
+    """Whether the new turn takes the place of that last one."""
 
 
 class Store:
@@ -119,18 +124,27 @@ class Store:
 
     def append(self, tail: Tail, turn: StoredTurn) -> None:
         """Add a turn, unless the conversation that it followed up has been deleted meanwhile."""
-        now = datetime.now(UTC).replace(tzinfo=None)
+        now = now_in_utc()
         title = one_line(turn.message or turn.answer.text)[:80]
         head = {"id": tail.row_id, "title": title, "turn_count": 1, "updated": now}
         place = {"bot": self.bot, "conversation": tail.row_id}
+        row = {"created": now, "turn": turn.model_dump_json(), "answer_id": turn.answer.id or None}
         with self.transaction() as db:
+            if tail.last and tail.replacing:
+                old = turns.update().filter_by(number=tail.last[0], created=tail.last[1], **place)
+                db.execute(old.values(rating=None, comment=None, **row))
+                db.execute(
+                    conversations.update()
+                    .filter_by(bot=self.bot, id=tail.row_id)
+                    .values(updated=now)
+                )
+                return None
             number = db.scalar(self._next_number, head | self.columns(tail.owner))
             if tail.last:
                 followed = sa.select(turns.c.created).filter_by(number=tail.last[0], **place)
                 if db.scalar(followed) != tail.last[1]:
                     return db.rollback()
-            row = {"number": number, "created": now, "turn": turn.model_dump_json()}
-            db.execute(turns.insert(), place | row)
+            db.execute(turns.insert(), place | row | {"number": number})
         return None
 
     def read(self, conversation: str, owner: Owner | None) -> Conversation:
@@ -152,7 +166,11 @@ class Store:
     def claim(self, tail: Tail, record: ActionRecord) -> ActionRecord | None:
         """Record that an action starts. If one with its key ever did, that one's record instead."""
         key = {"bot": self.bot, "key": record.key}
-        row = key | {"conversation": tail.row_id, "record": record.model_dump_json()}
+        row: dict[str, Any] = key | {
+            "conversation": tail.row_id,
+            "record": record.model_dump_json(),
+        }
+        row |= {"user_id": tail.owner.user, "created": now_in_utc()}
         adding = self.insert(actions).values(row).on_conflict_do_nothing().returning(actions.c.key)
         with self.transaction() as db:
             if db.scalar(adding):
@@ -171,13 +189,29 @@ class Store:
         with self.transaction() as db:
             if (head := self._head(db, conversation, owner, lock=True)) is None:
                 raise UnknownConversation(conversation)
-            place = {"bot": self.bot, "conversation": head.id}
-            # The bare key stays, since a yes to it may still be on its way.
-            db.execute(actions.update().filter_by(**place).values(conversation="", record=""))
-            handoff = db.scalar(handoffs.delete().filter_by(**place).returning(handoffs.c.id))
-            db.execute(deliveries.delete().filter_by(handoff=handoff))
-            db.execute(turns.delete().filter_by(**place))
-            db.execute(conversations.delete().filter_by(bot=self.bot, id=head.id))
+            self.remove(db, conversations.c.id == head.id)
+
+    def remove(self, db: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+        """Delete conversations with all that belongs to them, and count them."""
+        chosen = sa.select(conversations.c.id).where(conversations.c.bot == self.bot, which)
+
+        def theirs(table: sa.Table) -> Any:
+            return (table.c.bot == self.bot) & table.c.conversation.in_(chosen)
+
+        db.execute(actions.update().where(theirs(actions)).values(BLANK_ACTION))
+        owed = deliveries.c.handoff.in_(sa.select(handoffs.c.id).where(theirs(handoffs)))
+        db.execute(deliveries.delete().where(owed))
+        for table in (handoffs, turns):
+            db.execute(table.delete().where(theirs(table)))
+        return db.execute(conversations.delete().filter_by(bot=self.bot).where(which)).rowcount
+
+    def rate(self, answer_id: str, owner: Owner, rating: str | None, comment: str) -> None:
+        mine = sa.select(conversations.c.id).filter_by(**self.columns(owner))
+        rated = turns.update().filter_by(bot=self.bot, answer_id=answer_id)
+        rated = rated.where(turns.c.conversation.in_(mine)).values(rating=rating, comment=comment)
+        with self.transaction() as db:
+            if not (answer_id.isalnum() and db.execute(rated).rowcount):
+                raise UnknownAnswer(answer_id)
 
     def summaries(self, owner: Owner | None, limit: int | None, offset: int) -> list[Summary]:
         query = conversations.select().filter_by(**self.columns(owner))
@@ -231,12 +265,19 @@ class Store:
         return db.execute(query.where(turns.c.number > after).order_by(turns.c.number)).all()
 
 
+def now_in_utc() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def _row_id(conversation: str, owner: Owner) -> str:
     return f"{conversation}/{sha256(ascii((owner.key, owner.user)).encode()).hexdigest()[:32]}"
 
 
 def _parsed(rows: Sequence[Any]) -> list[StoredTurn]:
-    return [StoredTurn.model_validate_json(row.turn) for row in rows]
+    parsed = [StoredTurn.model_validate_json(row.turn) for row in rows]
+    for turn, row in zip(parsed, rows, strict=True):
+        turn.rating, turn.comment = row.rating, row.comment or ""
+    return parsed
 
 
 def _summary(head: Any) -> Summary:

@@ -1,5 +1,6 @@
 """One turn: what it was given, which is frozen, and the log of what it did."""
 
+import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -208,6 +209,7 @@ class Turn:
             self.warn(f"{answer.worker} changed text that was already sent, to no effect.")
         timings = log.timings | {"total": time.monotonic() - log.started}
         totals = {
+            "id": secrets.token_hex(12),
             "text": "".join(log.sent),
             "queries": list(log.queries),
             "usage": log.usage.model_copy(),

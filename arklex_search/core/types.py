@@ -87,6 +87,7 @@ class Usage(BaseModel):
 class Answer(BaseModel):
     """The result of a turn, in Python, `--json` and HTTP."""
 
+    id: str = ""
     text: str
     status: Status = "answered"
     error: Failure | None = None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from arklex_search import assembly
 from arklex_search.conversations import Conversation, Owner, Summary
 from arklex_search.conversations.manager import TurnOptions
-from arklex_search.conversations.records import NAME_PATTERN
+from arklex_search.conversations.records import COMMENT_CHARS, NAME_PATTERN, Rating
 from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
 from arklex_search.core.types import Answer, Failure, Source, Status
 from arklex_search.server.quotes import quoted_answer
@@ -51,6 +51,15 @@ class Chat(BaseModel):
 
 class ChatReply(Answer):
     conversation_id: str
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    answer_id: str = Field(max_length=100)
+    rating: Rating | None = Field(description="Null takes a rating back.")
+    comment: str | None = Field(None, max_length=COMMENT_CHARS)
+    user: User = None
 
 
 class About(BaseModel):
@@ -141,6 +150,22 @@ def export_conversation(conversation_id: str, service: Served, owner: Owned) -> 
 def delete_conversation(conversation_id: str, service: Served, owner: Owned) -> None:
     """Remove it and its turns."""
     service.stored.delete(conversation_id, owner)
+
+
+@router.post("/feedback", status_code=204)
+def give_feedback(body: Feedback, service: Served) -> None:
+    """Rate an answer of one of your own conversations. A later rating replaces an earlier one."""
+    service.caller.require_name()
+    service.stored.rate(body.answer_id, body.rating, body.comment or "", service.admit(body.user))
+
+
+@router.delete("/users/{user:path}", status_code=204)
+def erase_user(user: str, service: Served) -> None:
+    """Erase a user's conversations, feedback and records, under every key. Backends only."""
+    if not service.caller.trusted:
+        raise HTTPException(403, "only a backend that holds an API key may erase a user")
+    service.admit(None)
+    service.stored.erase(user)
 
 
 @router.get("/bot")

@@ -30,7 +30,7 @@ def create_app(bot: Bot) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        conversations.desk.keep_delivering()  # anew, if this is a forked process
+        conversations.start()  # anew, if this is a forked process
         with closing(conversations):
             yield
 
