@@ -6,9 +6,11 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.resources import files as package_files
 from pathlib import Path
+
+from pydantic_core import to_jsonable_python
 
 from arklex_search import assembly, files, schemas
 from arklex_search.cli import display, terminal
@@ -17,6 +19,7 @@ from arklex_search.core.inputs import as_date
 from arklex_search.core.types import Answer, Message
 from arklex_search.errors import ArklexError, UsageError, require_extra
 from arklex_search.language import rules
+from arklex_search.tasks.compare import differences, totals
 from arklex_search.tasks.file import TaskFile, load_tasks
 from arklex_search.tasks.junit import junit_xml
 from arklex_search.tasks.play import Played, play
@@ -113,14 +116,28 @@ def run(arguments: Namespace) -> int:
     if arguments.jobs < 1:
         raise UsageError("--jobs must be at least 1")
     tasks = [(path, load_tasks(path)) for path in arguments.tasks]
-    configs = dict.fromkeys(arguments.config or task.config for _, task in tasks)
-    bots = {config: _ready_bot(config) for config in configs}
-    work = [(path, task, bots[arguments.config or task.config]) for path, task in tasks]
-    results = asyncio.run(_play_all(work, arguments.jobs, quiet=arguments.json))
+
+    def play_on(config: Path | None) -> list[Played]:
+        bots = {
+            each: _ready_bot(each) for each in dict.fromkeys(config or t.config for _, t in tasks)
+        }
+        work = [(path, task, bots[config or task.config]) for path, task in tasks]
+        return asyncio.run(_play_all(work, arguments.jobs, arguments.json or arguments.compare))
+
+    if arguments.compare:
+        _bot(arguments.compare)  # a mistake in it should not cost a whole run
+    before = results = play_on(arguments.config)
+    if arguments.compare:
+        results = play_on(arguments.compare)
     passed = all(played.passed for played in results)
+    changes, both = list(differences(before, results)), (totals(before), totals(results))
     if arguments.json:
-        conversations = [played.model_dump(mode="json") for played in results]
-        _print_json({"passed": passed, "conversations": conversations})
+        printed = {"passed": passed, "conversations": results}
+        if arguments.compare:
+            printed |= {"differences": changes, "totals": {"before": both[0], "after": both[1]}}
+        _print_json(to_jsonable_python(printed))
+    elif arguments.compare:
+        display.show_comparison(changes, *both)
     else:
         display.show_summary(results)
     if arguments.junit:
@@ -175,6 +192,24 @@ def conversations(arguments: Namespace) -> int:
     from arklex_search.cli.conversations import conversations
 
     return conversations(_bot(arguments.config), arguments.action, arguments.id)
+
+
+def report(arguments: Namespace) -> int:
+    from arklex_search.cli.report import report
+
+    if page := report(_bot(arguments.config), arguments):
+        _save(arguments.html, page.encode())
+        terminal.note(f"Wrote {arguments.html}.")
+    return 0
+
+
+def erase(arguments: Namespace) -> int:
+    from arklex_search.conversations import Conversations
+
+    with closing(Conversations(_bot(arguments.config))) as stored:
+        count = stored.erase(arguments.user)
+    terminal.write(f"Erased {arguments.user!r}, who had {count} conversation{'s' * (count != 1)}.")
+    return 0
 
 
 async def _play_all(work: list[tuple[Path, TaskFile, Bot]], jobs: int, quiet: bool) -> list[Played]:

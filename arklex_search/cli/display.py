@@ -1,12 +1,13 @@
 """How turns and played conversations look on a terminal."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 
 from arklex_search.cli import terminal
 from arklex_search.core.events import AnswerEvent, Event, SearchingEvent, TextEvent
 from arklex_search.core.types import Answer
+from arklex_search.tasks.compare import Difference
 from arklex_search.tasks.play import Played
 from arklex_search.text.plain import one_line
 
@@ -72,6 +73,27 @@ def show_summary(results: Sequence[Played]) -> None:
         f"{sum(checks)} of {len(checks)} expectations met.",
         "good" if all(checks) else "bad",
     )
+
+
+def show_comparison(
+    changes: Sequence[Difference], before: Mapping[str, float], after: Mapping[str, float]
+) -> None:
+    styles: dict[str, terminal.Style] = {"better": "good", "worse": "bad", "changed": "bold"}
+    for each in changes:
+        heading = f"== {each.change}: {one_line(each.conversation)}, turn {each.turn}"
+        terminal.write(heading, styles[each.change])
+        terminal.write(f"You: {each.before.user}", "bold")
+        for label, turn in (("Before", each.before), ("After", each.after)):
+            _show_text(f"{label} ({turn.answer.worker}, {turn.answer.status}): {turn.answer.text}")
+            _show_sources(turn.answer)
+            for check in (check for check in turn.checks if not check.passed):
+                terminal.write(f"  FAILED: {check}", "bad")
+        terminal.write("")
+    terminal.write(f"{'':24}{'Before':>10}{'After':>10}", "bold")
+    for name in before:
+        terminal.write(f"{name:24}{before[name]:>10,}{after[name]:>10,}")
+    counts = (f"{sum(each.change == kind for each in changes)} {kind}" for kind in styles)
+    terminal.write(f"Turns that differ: {', '.join(counts)}.")
 
 
 def _show_text(text: str, end: str = "\n") -> None:

@@ -47,6 +47,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("tasks", type=Path, nargs="+", metavar="TASK.json")
     run.add_argument("--json", action="store_true", help="print the results as JSON")
     run.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    run.add_argument("--compare", type=Path, metavar="FILE", help="show how this config differs")
     run.add_argument("--jobs", type=int, default=8, metavar="N", help="conversations at once (8)")
 
     command("check", "validate a config, its keys, extras and documents")
@@ -61,6 +62,13 @@ def parser() -> argparse.ArgumentParser:
     stored = command("conversations", "list, show, delete or export stored conversations")
     stored.add_argument("action", choices=["list", "show", "delete", "export"])
     stored.add_argument("id", nargs="?")
+    report = command("report", "show what was asked, and what went badly")
+    report.add_argument("--days", type=int, default=30, metavar="N", help="how many days (30)")
+    report.add_argument("--until", metavar="DATE", help="the last of them (today)")
+    report.add_argument("--json", action="store_true", help="print it as JSON")
+    report.add_argument("--html", type=Path, metavar="FILE", help="write it as a page with charts")
+    report.add_argument("--task", metavar="ID", help="print one group of questions as a task file")
+    command("erase", "delete all that is stored of one user").add_argument("user")
     return root
 
 

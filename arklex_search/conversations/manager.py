@@ -227,7 +227,7 @@ class Conversations:
 
         while True:
             try:
-                while await asyncio.to_thread(expire, self.store, days):
+                while await asyncio.to_thread(expire, self.store, days):  # noqa: ASYNC110
                     await asyncio.sleep(0.1)
             except ServiceError as error:
                 logger.warning("Old conversations were not deleted: %s", error)

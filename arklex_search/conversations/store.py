@@ -122,6 +122,13 @@ class Store:
         last = (rows[-1].number, rows[-1].created) if rows else None
         return Tail(head.id, owner, _parsed(rows), last)
 
+    def lead_up(self, row_id: str, number: int, count: int) -> tuple[str, list[StoredTurn]]:
+        """A conversation's user, and the turns just before one of its turns."""
+        with self.transaction() as db:
+            user = db.scalar(sa.select(conversations.c.user_id).filter_by(bot=self.bot, id=row_id))
+            rows = self._turns(db, row_id, after=number - count - 1)
+        return user or "", _parsed([row for row in rows if row.number < number])
+
     def append(self, tail: Tail, turn: StoredTurn) -> None:
         """Add a turn, unless the conversation that it followed up has been deleted meanwhile."""
         now = now_in_utc()

@@ -15,6 +15,7 @@ from arklex_search.config.bot import BotConfig, ModelConfig
 from arklex_search.core.turn import Turn
 from arklex_search.core.worker import Progress
 from arklex_search.documents import embeddings
+from arklex_search.documents.folders import list_files
 from arklex_search.documents.index import Index
 from arklex_search.documents.indexer import Indexer
 from arklex_search.documents.options import DocumentSource
@@ -48,7 +49,7 @@ class Collection:
         self.index = Index(ascii([docs, config.limits.document_bytes, named]))
         self.problem: str | None = None
         """Why the index cannot be kept."""
-        self._indexer = Indexer(docs, self.index, config.limits)
+        self._docs, self._indexer = docs, Indexer(docs, self.index, config.limits)
         self._roots = [doc.source for doc in docs if isinstance(doc.source, Path)]
         self._absent: list[Path] = []
         self._notices: list[str] = []
@@ -73,6 +74,14 @@ class Collection:
         finally:
             self._watcher = None
         return self._news()
+
+    def pages(self) -> set[str]:
+        """The addresses of the files, and of the sites' pages that have been indexed."""
+        pages = {file.url for file in list_files(self._docs, []).values()}
+        with suppress(sqlite3.Error), self.index.connect() as db:
+            names = db.execute("SELECT name FROM documents WHERE name LIKE 'http%'")
+            pages.update(name.partition(" ")[2] for (name,) in names)
+        return pages
 
     async def close(self) -> None:
         await cancel(

@@ -37,6 +37,8 @@ class Expect(Options):
     not_contains: OneOrMore[Text] = Field(default_factory=list)
     cites: OneOrMore[Text] = Field(default_factory=list)
     """Parts of the addresses of sources that the answer must cite."""
+    shows: OneOrMore[Text] = Field(default_factory=list)
+    """Texts that the evidence must hold, whatever the answer makes of it."""
 
 
 class TaskTurn(Options):

@@ -83,3 +83,9 @@ def _checks(expect: Expect, answer: Answer) -> Iterator[Check]:
     for part in expect.cites:
         among = part.casefold() in cited.casefold()
         yield Check(expected=f"cites {part}", passed=among, found=cited or "no citation")
+    shown = [
+        _folded(text) for source in answer.sources for text in (source.title, *source.passages)
+    ]
+    for part in expect.shows:
+        held = any(_folded(part) in text for text in shown)
+        yield Check(expected=f'the evidence holds "{part}"', passed=held)

@@ -1,0 +1,1 @@
+"""What users asked, and what went badly."""
