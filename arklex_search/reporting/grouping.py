@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -56,7 +57,7 @@ def grouped(kind: str, asked: Sequence[Asked], most: int) -> list[Group]:
             (term for term in key if frequency[term] > 1), key=lambda t: (frequency[t], t)
         )
         best, leader = _ALIKE, key
-        for other in (o for term in shared[:_KEY_TERMS] for o in holding[term][:_CANDIDATES]):
+        for other in dict.fromkeys(chain(*(holding[term] for term in shared[:_KEY_TERMS]))):
             if (
                 cosine := sum(map(weight.__getitem__, key & other)) / math.sqrt(size * sizes[other])
             ) > best:
@@ -64,7 +65,7 @@ def grouped(kind: str, asked: Sequence[Asked], most: int) -> list[Group]:
         if leader is key:
             sizes[key] = size
             for term in shared:
-                holding[term].append(key)
+                holding[term] += [key] * (len(holding[term]) < _CANDIDATES)
         groups.setdefault(leader, []).extend(same[key])
     largest = sorted(groups, key=lambda key: -len(groups[key]))[:most]
     return [_group(f"{kind} {sorted(key)}", groups[key]) for key in largest]

@@ -53,7 +53,7 @@ def report(stored: Conversations, last_day: date, days: int) -> Report:
     waits, endings, handoffs = list[float](), dict[str, str](), set[str]()
 
     for conversation, number, created, text, rating, comment in _rows(stored, span):
-        turn = from_json(text)
+        turn = from_json(text, cache_strings="keys")
         message, answer = turn["message"], turn["answer"]
         if answer.get("handoff"):
             handoffs.add(conversation)
