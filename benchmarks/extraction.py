@@ -6,7 +6,7 @@ from statistics import mean
 
 import lxml.html
 
-from arklex_search.search.extract import html_text
+from arklex_search.search.extract import extract
 from benchmarks.data import arguments, rows
 
 
@@ -20,10 +20,15 @@ def all_text(html):
     return " ".join(tree.xpath("//body//text()[not(ancestor::script or ancestor::style)]"))
 
 
-def score(pages, extract):
+def main_text(html):
+    document, _ = extract(html.encode(), "text/html", None)
+    return "\n\n".join(block.text for block in document.blocks)
+
+
+def score(pages, read):
     precisions, recalls = [], []
     for page in pages:
-        found, wanted = shingles(extract(page["html"])), shingles(page["text"])
+        found, wanted = shingles(read(page["html"])), shingles(page["text"])
         shared = (found & wanted).total()
         precisions.append(shared / (found.total() or 1))
         recalls.append(shared / wanted.total())
@@ -35,13 +40,11 @@ def main():
     args = arguments(__doc__).parse_args()
     pages = rows(args.data, "article_pages", args.split)
     print(f"{len(pages)} pages ({args.split})")
-    for name, extract in {
+    for name, read in {
         "all visible text": all_text,
-        "page reader": lambda html: html_text(html.encode())[1],
+        "page reader": main_text,
     }.items():
-        print(
-            "{:18} precision {:.3f}  recall {:.3f}  F1 {:.3f}".format(name, *score(pages, extract))
-        )
+        print("{:18} precision {:.3f}  recall {:.3f}  F1 {:.3f}".format(name, *score(pages, read)))
 
 
 if __name__ == "__main__":

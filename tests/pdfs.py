@@ -8,12 +8,21 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 def pdf(*pages):
     """A PDF with one page for each text. An empty text stands for a scanned page."""
+    return drawn(*map(text_at, pages))
+
+
+def text_at(text, x=50, y=750, size=12):
+    shown = " T* ".join(f"({line}) Tj" for line in text.splitlines())
+    return f"BT /F1 {size} Tf {size + 2} TL {x} {y} Td {shown} ET "
+
+
+def drawn(*pages):
+    """A PDF with one page for each run of drawing commands."""
     writer = pypdf.PdfWriter()
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    for text in pages:
+    for commands in pages:
         page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
-        shown = " T* ".join(f"({line}) Tj" for line in text.splitlines())
-        content.set_data(f"BT /F1 12 Tf 14 TL 50 750 Td {shown} ET".encode())
+        content.set_data(commands.encode())
         page.replace_contents(content)
         page[NameObject("/Resources")] = _object({"/Font": {"/F1": font}})
     writer.write(data := io.BytesIO())

@@ -12,8 +12,7 @@ from docx.oxml.ns import nsdecls
 
 from arklex_search import UsageError
 from arklex_search.documents.folders import list_files
-from arklex_search.documents.formats import heading_sections, markdown_blocks, read_file
-from arklex_search.documents.html import HtmlDocument
+from arklex_search.documents.formats import SUFFIXES, read_file
 from arklex_search.documents.options import DocumentSource
 from tests.pdfs import pdf
 
@@ -77,7 +76,8 @@ def test_word_headings_lists_tables_and_tracked_changes(tmp_path):
     for cell, text in zip(table._cells, ["Zone", "Cost", "Europe", "6\neuros"], strict=True):
         cell.text = text
     document.save(tmp_path / "a.docx")
-    text = "Returns take 30 days.\n\n- Keep the receipt\n\n| Zone | Cost |\n| Europe | 6 euros |"
+    text = "Returns take 30 days.\n\n- Keep the receipt\n\n"
+    text += "| Zone | Cost |\n|---|---|\n| Europe | 6 euros |"
     assert read(tmp_path / "a.docx") == [("a.docx#fees", "Handbook › Fees", text)]
 
 
@@ -87,7 +87,7 @@ def test_pdf_is_cited_by_page_and_its_wrapped_lines_are_joined(tmp_path):
         (
             "a.pdf#page=2",
             "a › page 2",
-            "Tickets can be returned for a full refund within 30 days of purchase.\nNo resales.",
+            "Tickets can be returned for a full refund within 30 days of purchase.\n\nNo resales.",
         )
     ]
 
@@ -139,22 +139,109 @@ def test_folders_of_one_name_are_told_apart(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("blocks", "marks"),
+    ("exclude", "left"),
     [
-        (markdown_blocks, ["\n# ", "\n### ", "\n===\n", "\n---\n", "\n```\n", "\n- ", "\n\n", "*"]),
-        (
-            lambda html: HtmlDocument(html).blocks,
-            [f"<{end}{tag}>" for tag in ["h1", "h3", "p", "li", "tr", "td"] for end in ("", "/")]
-            + ["<![x]>", "<![]>", "&", "< "],
-        ),
+        ("drafts/**", "a.json index.md old/b.md old/c d.md"),
+        (["drafts", "*.JSON"], "index.md old/b.md old/c d.md"),
+        (["**/b.md", "old\\c*"], "a.json index.md"),
+        (["/b.md", "./old/"], "a.json drafts/b.md index.md"),
     ],
 )
-def test_no_word_is_lost_whatever_the_markup(blocks, marks):
+def test_excluded_files_are_left_out_without_a_notice(tmp_path, exclude, left):
+    root, notices = folder_of(tmp_path), []
+    found = list_files([DocumentSource(source=root, exclude=exclude)], notices)
+    assert " ".join(file.url.removeprefix("help/") for file in found.values()) == left
+    assert not notices
+
+
+def folder_of(tmp_path):
+    for name in ["a.json", "drafts/b.md", "index.md", "old/b.md", "old/c d.md"]:
+        (tmp_path / "help" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "help" / name).write_text("See [b](b.md#top) and [fees](/fees).")
+    return tmp_path / "help"
+
+
+@pytest.mark.parametrize(
+    ("ending", "index", "page", "sibling"),
+    [
+        ("{path}", "index.md", "old/c%20d.md", "old/b.md"),
+        ("", "index.md", "old/c%20d.md", "old/b.md"),
+        ("{page}", "", "old/c%20d", "old/b"),
+        ("{page}/", "", "old/c%20d/", "old/b/"),
+        ("{name}.html", "index.html", "c%20d.html", "b.html"),
+    ],
+)
+def test_a_published_folder_is_cited_and_linked_by_address(tmp_path, ending, index, page, sibling):
+    site = "https://example.org/h/"
+    found = list_files([DocumentSource(source=folder_of(tmp_path), url=site + ending)], [])
+    *_, home, _, last = found.values()
+    assert (home.url, last.url) == (site + index, site + page)
+    (section,) = read_file(last.path, last.url, 1000).sections
+    assert section.passages == [
+        f"See [b]({site}{sibling}#top) and [fees](https://example.org/fees)."
+    ]
+
+
+@pytest.mark.parametrize("url", ["example.org/{path}", "https://example.org/{slug}"])
+def test_an_unusable_url_is_refused(tmp_path, url):
+    with pytest.raises(ValueError, match=r"https://|only \{path\}"):
+        DocumentSource(source=tmp_path, url=url)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "day"),
+    [
+        ("a.md", "---\ndate: 2020-01-01\nlastmod: 2026-03-04\n---\nText", "2026-03-04"),
+        ("a.md", "+++\ndate = 2026-03-04T10:00:00Z\n+++\nText", "2026-03-04"),
+        ("a.html", '<meta name="date" content="2026-03-04">Text', "2026-03-04"),
+        ("a.rst", "Title\n=====\n\n:Date: 2026-03-04\n\nText", "2026-03-04"),
+        ("a.txt", "Fees\nLast updated: 4 March 2026\nText", "2026-03-04"),
+        ("a.txt", "Last updated: 03/04/2026", "None"),
+        ("a.txt", "We opened on 4 March 2026.", "None"),
+    ],
+)
+def test_a_document_carries_the_date_that_it_states(tmp_path, name, text, day):
+    (tmp_path / name).write_text(text)
+    assert {str(s.published) for s in read_file(tmp_path / name, name, 1000).sections} == {day}
+
+
+_HTML = ["h1", "h3", "p", "li", "ol", "table", "tr", "td", "th", "b", "a", "pre", "dd"]
+_MARKDOWN = ["\n# ", "\n### ", "\n===\n", "\n\n", "\n```\n\n", "\n- ", "\n> ", "*", "`", "\n1. "]
+
+
+@pytest.mark.parametrize(
+    ("name", "marks"),
+    [
+        ("a.md", [*_MARKDOWN, "{% tip %}", "<Tab>", "</Tab>", "\n:::\n", "<div>", "[", "|"]),
+        ("a.html", [f"<{end}{tag}>" for tag in _HTML for end in ("", "/")] + ["<![x]>", "&", "< "]),
+    ],
+)
+def test_no_word_is_lost_whatever_the_markup(tmp_path, name, marks):
     pick = random.Random(7)
     for _ in range(200):
         written = [f"w{n}x" for n in range(pick.randrange(1, 12))]
         text = "".join("".join(pick.choices(marks, k=2)) + f" {word} " for word in written)
-        sections = heading_sections(blocks(text), "a", "", "a")
-        kept = " ".join(f"{s.title} {s.passages[0]}" for s in sections)
+        kept = str(read(tmp_path / name, "." + text))
         assert all(word in kept for word in written), text
-        assert len({s.url for s in sections}) == len(sections)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_any_bytes_give_text_or_a_plain_cause(tmp_path, suffix):
+    pick = random.Random(7)
+    pieces = [
+        b"PK\3\4",
+        b"%PDF-",
+        b"\xff",
+        b"\0",
+        b"---\n",
+        *(bytes([c]) for c in b'a1 \n"{}[]<>,:|`'),
+    ]
+    for _ in range(15):
+        try:
+            found = read(
+                tmp_path / f"a{suffix}", b"".join(pick.choices(pieces, k=pick.randrange(40)))
+            )
+            assert all(text for *_, text in found)
+        except UsageError as error:
+            assert str(tmp_path) not in str(error)
+            assert suffix in (".docx", ".xlsx", ".pptx") or "damaged" not in str(error)

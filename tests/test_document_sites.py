@@ -1,9 +1,14 @@
 """RAGWorker over a site on loopback."""
 
+import asyncio
+import gzip
+
 import pytest
 
 from arklex_search import Bot
 from arklex_search.documents import indexer
+from arklex_search.documents.options import DocumentSource
+from arklex_search.documents.sites import crawl
 from tests.loopback import Reply
 from tests.pdfs import pdf
 
@@ -85,3 +90,64 @@ def test_pages_last_a_day_and_outlive_an_outage(site, monkeypatch):
 
     del site.pages["/a"]
     assert bot_over(site.url).ask("Are lockers free?").status == "no_evidence"
+
+
+def read_site(source, **options):
+    found = asyncio.run(crawl(DocumentSource(source=source, num=10, **options), 10**6, print))
+    assert not found.notices
+    return {url: sections[0] for url, sections in found.pages.items()}
+
+
+def sitemap(kind, *urls):
+    item = "url" if kind == "urlset" else "sitemap"
+    items = "".join(f"<{item}><loc>\n {url} </loc></{item}>" for url in urls)
+    return f'<?xml version="1.0"?><{kind} xmlns="urn:sitemap">{items}</{kind}>'.encode()
+
+
+def test_links_start_from_the_base_and_headings_keep_their_anchors(site):
+    html = (
+        "<base href='/v2/'><article><h2 id='fees'>Fees</h2>"
+        "<p>Parking costs 12 euros a day, and <a href='a'>lockers</a> cost less.</p></article>"
+    )
+    site.pages |= {"/": Reply(html, headers={"Content-Type": "text/html"}), "/v2/a": page("Free.")}
+    first, second = read_site(f"{site.url}/").values()
+    assert (first.url, second.url) == (f"{site.url}/#fees", f"{site.url}/v2/a")
+    assert f"[lockers]({site.url}/v2/a)" in first.passages[0]
+
+
+def test_a_sitemap_as_the_source_says_what_is_read(site, serve):
+    other = serve(lambda request: page("Elsewhere."))
+    listed = [f"{site.url}/a?x=1&amp;y=2", f"{site.url}/drafts/b", other.url]
+    site.pages |= {
+        "/map.xml": Reply(sitemap("sitemapindex", f"{site.url}/1.xml.gz")),
+        "/1.xml.gz": Reply(gzip.compress(sitemap("urlset", *listed))),
+        "/a": page("Parking costs 12 euros.", "/unlisted"),
+    }
+    assert list(read_site(f"{site.url}/map.xml", exclude="drafts")) == [f"{site.url}/a?x=1&y=2"]
+    assert not other.requests
+
+
+def test_a_sitemap_in_robots_txt_adds_the_pages_that_nothing_links_to(site):
+    site.pages |= {
+        "/robots.txt": Reply(f"Sitemap: {site.url}/map.xml"),
+        "/map.xml": Reply(sitemap("urlset", f"{site.url}/", f"{site.url}/alone")),
+        "/": page("Welcome."),
+        "/alone": page("Parking costs 12 euros."),
+    }
+    assert list(read_site(f"{site.url}/")) == [f"{site.url}/", f"{site.url}/alone"]
+
+
+def test_a_help_page_keeps_its_short_answers_and_tables(site):
+    html = (
+        "<html><body><nav><a href='/'>Home</a></nav><main><h1>Help</h1>"
+        + "".join(
+            f"<p>Gate {n} of the festival opens at nine in the morning.</p>" for n in "ABCDEFG"
+        )
+        + "<details><summary>Dogs?</summary>No.</details><div class='price'>$49<sup>1</sup></div>"
+        "<table><tr><th>Van<th>Rate<tr><td>S<td rowspan=2>40<tr><td>M</table></main></body></html>"
+    )
+    site.pages["/"] = Reply(html, headers={"Content-Type": "text/html"})
+    (section,) = read_site(f"{site.url}/").values()
+    assert section.passages[0].endswith(
+        "Dogs?\n\nNo.\n\n$49¹\n\n| Van | Rate |\n|---|---|\n| S | 40 |\n| M | 40 |"
+    )

@@ -12,7 +12,7 @@ from arklex_search.text.plain import one_line
 
 
 class File(NamedTuple):
-    """`url` is the path from the folder's own name on, so it tells nothing about the host."""
+    """`url` is its published address, or else its path from the folder's own name on."""
 
     path: Path
     url: str
@@ -20,9 +20,10 @@ class File(NamedTuple):
 
 
 def list_files(docs: Sequence[DocumentSource], notices: list[str]) -> dict[str, File]:
-    """The files that `docs` name, by a key. Skipped ones, unless hidden, get notices."""
-    roots = [doc.source for doc in docs if isinstance(doc.source, Path)]
-    found = (file for root in roots for file in _walk(root, _label(root, roots), notices))
+    """The files that `docs` name, by a key. Skipping gets a notice, unless it was meant."""
+    local = [(doc, doc.source) for doc in docs if isinstance(doc.source, Path)]
+    roots = [root for _, root in local]
+    found = (file for doc, root in local for file in _walk(doc, root, _label(root, roots), notices))
     return {ascii(str(file.path)): file for file in found}
 
 
@@ -34,10 +35,13 @@ def _label(root: Path, roots: Sequence[Path]) -> str:
     return one_line("/".join(root.parts[1:][-depth:]))
 
 
-def _walk(root: Path, label: str, notices: list[str]) -> Iterator[File]:
+def _walk(doc: DocumentSource, root: Path, label: str, notices: list[str]) -> Iterator[File]:
     waiting, other_kinds = [(root, label)], []
     while waiting:
         path, url = waiting.pop()
+        inner = Path(path.name) if path == root else path.relative_to(root)
+        if path != root and doc.excludes(inner.as_posix()):
+            continue
         try:
             status = path.lstat()
             windows_flags = getattr(status, "st_file_attributes", 0)
@@ -49,7 +53,11 @@ def _walk(root: Path, label: str, notices: list[str]) -> Iterator[File]:
                 names = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
                 waiting += [(path / n, f"{url}/{one_line(n)}") for n in names if not _is_hidden(n)]
             elif stat.S_ISREG(status.st_mode) and path.suffix.lower() in SUFFIXES:
-                yield File(path, url, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+                yield File(
+                    path,
+                    doc.address(inner) or url,
+                    f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}",
+                )
             else:
                 other_kinds.append(url)
         except OSError as error:

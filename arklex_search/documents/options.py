@@ -1,11 +1,22 @@
 """An entry of `docs`."""
 
-from pathlib import Path
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
 from typing import Annotated
+from urllib.parse import quote
 
-from pydantic import AfterValidator, BeforeValidator, PositiveInt, TypeAdapter, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationInfo,
+)
 
-from arklex_search.config.options import ExistingPath, Options
+from arklex_search.config.options import ExistingPath, OneOrMore, Options
 from arklex_search.text.urls import host_of
 
 
@@ -19,6 +30,14 @@ def _path_or_address(source: str | Path, info: ValidationInfo) -> str | Path:
     return typed[:5].lower() + typed[5:].replace(" ", "%20")
 
 
+def _template(url: str) -> str:
+    if host_of(url := url.strip()) is None:
+        raise ValueError("must be an http:// or https:// address with no password in it")
+    if re.search("[{}]", re.sub(r"\{(path|page|name)\}", "", url)):
+        raise ValueError("may hold only {path}, {page} and {name} in braces")
+    return url
+
+
 class DocumentSource(Options):
     """A file, a folder or a site."""
 
@@ -27,6 +46,38 @@ class DocumentSource(Options):
     source: Annotated[str | Path, AfterValidator(_path_or_address)]
     num: PositiveInt = 1
     """For a site, the most pages to read."""
+    exclude: OneOrMore[str] = Field(default_factory=list)
+    """Patterns of the files or pages to leave out, such as `drafts/**` or `*.json`."""
+    url: Annotated[str, AfterValidator(_template)] | None = None
+    """Where the files are published. `{path}` stands for a file's path in the folder, `{page}` for
+    that without its suffix, and `{name}` for its name without its suffix."""
+
+    def excludes(self, path: str) -> bool:
+        """As in `.gitignore`, a pattern may name a folder, and matches at any depth."""
+        path = f"/{path.strip('/')}/".casefold()
+        for typed in self.exclude:
+            pattern = typed.replace("\\", "/").casefold().removeprefix("./").removesuffix("/**")
+            anywhere = "" if pattern.startswith("/") else "*"
+            forms = {pattern.strip("/"), pattern.replace("**/", "").strip("/")}
+            if any(fnmatchcase(path, f"{anywhere}/{form}/*") for form in forms):
+                return True
+        return False
+
+    def address(self, path: PurePath) -> str | None:
+        """Where the file at this path in the folder is published."""
+        page = (
+            path.parent
+            if path.stem.lower() in ("index", "_index", "readme")
+            else path.with_suffix("")
+        )
+        parts = {"path": path.as_posix(), "page": "/".join(page.parts), "name": path.stem}
+        url = self.url
+        if url and "{" not in url and Path(self.source).is_dir():
+            url = url.rstrip("/") + "/{path}"
+        url = url and url.format_map(
+            {name: quote(os.fsencode(part)) for name, part in parts.items()}
+        )
+        return url and re.sub(r"(?<!:)//", "/", url)
 
 
 DocsEntry = Annotated[

@@ -3,26 +3,28 @@
 import asyncio
 import mimetypes
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from urllib.parse import urldefrag, urljoin, urlsplit
+from html import unescape
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from arklex_search.core.types import Source
-from arklex_search.documents.formats import heading_sections, markdown_blocks, page_sections
-from arklex_search.documents.html import HtmlDocument
+from arklex_search.documents.formats import Reading, sections
 from arklex_search.documents.options import DocumentSource
 from arklex_search.errors import ArklexError, UsageError, require_extra
-from arklex_search.readers.document import Block
-from arklex_search.search.extract import html_text, pdf_pages
+from arklex_search.search.extract import extract
 from arklex_search.search.reader import USER_AGENT, Fetched, FetchError, fetch
 from arklex_search.text.plain import one_line
-from arklex_search.text.urls import canonical_url
+from arklex_search.text.urls import canonical_url, host_of
 
 _SECONDS = 15
 _LONGEST_PAUSE = 30
 _TRIES_PER_PAGE = 3  # dead links must not keep a crawl going
+_MOST_SITEMAPS = 20
+_LOCATION = re.compile(r"<loc>\s*+(?:<!\[CDATA\[)?\s*+([^<\]\s]++)")
 _READABLE = re.compile(r"html|pdf|php|text/(?:plain|markdown)")
 
 
@@ -54,28 +56,44 @@ async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], 
         return Crawl(notices=[f"{start}: the site's robots.txt forbids reading it"])
 
     def allow(url: str) -> bool:
-        return _site(url) == _site(start) and robots.can_fetch(url, USER_AGENT)
+        excluded = site.excludes(unquote(urlsplit(url).path)) or site.excludes(
+            unquote(url.removeprefix(start))
+        )
+        return _site(url) == _site(start) and not excluded and robots.can_fetch(url, USER_AGENT)
 
-    result, waiting, seen = Crawl(), [start], {canonical_url(start)}
+    # Sitemaps name the pages that no link leads to.
+    result, maps_read = Crawl(), 0
+    maps = [url for url in robots.sitemaps if host_of(url) == host_of(start)]
+    waiting, seen = [start, *maps], set(map(canonical_url, [start, *maps]))
     pause = min(robots.crawl_delay(USER_AGENT) or 0, _LONGEST_PAUSE)
-    for attempt in range(num * _TRIES_PER_PAGE):
-        if not waiting or len(result.pages) == num:
-            break
+    attempt, follows_links = 0, True
+    while waiting and len(result.pages) < num and attempt - maps_read < num * _TRIES_PER_PAGE:
         await asyncio.sleep(pause if attempt else 0)
-        url = waiting.pop(0)
+        url, attempt = waiting.pop(0), attempt + 1
         try:
             page = await get(url, allow=allow)
-            sections, links = await asyncio.to_thread(_read, page, allow)
+            reading, links = await asyncio.to_thread(_read, page, max_bytes)
         except ArklexError as error:
             result.notices.append(f"{one_line(url)}: {error}")
             result.complete &= url != start and not _may_pass(error)
             continue
-        result.pages[page.url] = sections
         seen.add(canonical_url(page.url))
-        waiting += [link for key, link in links.items() if key not in seen]
-        waiting.sort(key=lambda link: not link.startswith(start))
-        seen.update(links)
-        progress(len(result.pages))
+        if reading is None:
+            if url == start:  # then it alone says what to read
+                follows_links, waiting = False, []
+                seen = {canonical_url(start)}
+            maps_read = min(maps_read + 1, _MOST_SITEMAPS)
+        else:
+            result.pages[page.url] = reading.sections
+            result.notices += [f"{one_line(url)}: {notice}" for notice in reading.notices]
+            progress(len(result.pages))
+        for link in links if reading is None or follows_links else ():
+            if (key := canonical_url(link)) not in seen and allow(link):
+                seen.add(key)
+                waiting.append(link)
+        waiting.sort(key=lambda link: (not link.startswith(start), "sitemap" not in link))
+    if not result.pages and not result.notices:
+        result.notices.append(f"{start}: the sitemap names no page of this site")
     return result
 
 
@@ -87,29 +105,30 @@ def _site(url: str) -> str:
     return urlsplit(url).netloc.lower().removeprefix("www.")
 
 
-def _read(page: Fetched, allow: Callable[[str], bool]) -> tuple[list[Source], dict[str, str]]:
-    """A page's sections, and its links that are worth following, by canonical address."""
-    name, links = canonical_url(page.url), dict[str, str]()
-    if page.body.startswith(b"%PDF-"):
-        return page_sections(pdf_pages(page.body), page.url, name), links
-    if not _READABLE.search(page.content_type or "html"):
-        raise UsageError("it is not a page, a PDF or text")
+def _read(page: Fetched, max_bytes: int) -> tuple[Reading | None, list[str]]:
+    """A page, or None for a sitemap, and those of its links that are worth following."""
+    reading, body, links = None, page.body, []
     try:
-        text = page.body.decode(page.charset or "utf-8-sig", "replace")
-        if page.content_type.startswith("text/") and "html" not in page.content_type:
-            return heading_sections([Block(text)], page.url, name, name), links
-        title, main, _ = html_text(text if page.charset else page.body)
-        found = HtmlDocument(text).links
+        if body.startswith(b"\x1f\x8b"):
+            body = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, max_bytes)
+        if re.search(rb"<(urlset|sitemapindex)\b", body[:2000]):
+            found = list(map(unescape, _LOCATION.findall(body.decode(errors="replace"))))
+        else:
+            link = partial(urljoin, page.url)
+            document, found = extract(page.body, page.content_type, page.charset, link)
+            # A guessed anchor would lead nowhere.
+            cited = sections(document, page.url, canonical_url(page.url), guess_anchors=False)
+            reading = Reading(cited, document.notices)
     except ArklexError:
         raise
     except Exception as error:  # the parsers are not ours, and no page may stop the rest
         raise UsageError(f"it could not be parsed ({type(error).__name__})") from error
-    for link in found:
+    for address in found:
         with suppress(ValueError):
-            url = urldefrag(urljoin(page.url, link.strip())).url
+            url = urldefrag(address).url
             kind = mimetypes.guess_type(urlsplit(url).path)[0] or "html"
-            if url.startswith("http") and _READABLE.search(kind) and allow(url):
-                links.setdefault(canonical_url(url), url)
-    sections = heading_sections(markdown_blocks(main), page.url, title, name)
-    # The page's own anchors are lost in extraction, and a guessed one would lead nowhere.
-    return [section.model_copy(update={"url": page.url}) for section in sections], links
+            if url.startswith("http") and (
+                (reading is None and "xml" in kind) or _READABLE.search(kind)
+            ):
+                links.append(url)
+    return reading, links

@@ -76,6 +76,8 @@ class Dom(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _ENDS or BLOCK.fullmatch(tag):
             self._close(*_ENDS.get(tag, ("p", "table")), outermost=True)
+        if tag in ("td", "th") and self._open[-1].tag in ("table", "thead", "tbody"):
+            self.handle_starttag("tr", [])
         del self._open[_DEEPEST:]
         element = SubElement(self._open[-1], tag, {name: value or "" for name, value in attrs})
         if not _VOID.fullmatch(tag):

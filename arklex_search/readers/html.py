@@ -48,13 +48,18 @@ class Page(Dom):
     def __init__(self, html: str, link: Callable[[str], str]) -> None:
         super().__init__(html)
         base = next((e.get("href", "") for e in self.root.iterfind(".//base[@href]")), "").strip()
-        self._link = lambda href: link(urljoin(base, href))
+        self._link: Callable[[str], str] = lambda href: link(urljoin(base, href))
 
     def document(self) -> Document:
         title = next(iter(self.texts("title")), "")
         in_picture = self.root.find(".//title") is self.root.find(".//svg//title")
         published = self.date(_CHANGES + _DATES)
         return Document(self._blocks(self.root), "" if in_picture else one_line(title), published)
+
+    def marked_content(self) -> list[Block]:
+        places = (".//main", ".//*[@role='main']", ".//article")
+        found = (self.root.findall(place) for place in places)
+        return self._blocks(next((elements for elements in found if len(elements) == 1), []))
 
     def date(self, names: Iterable[str] = _DATES) -> date | None:
         """Only what the page declares: a date guessed from its text may be that of anything."""
@@ -87,7 +92,10 @@ class Page(Dom):
 
     def _line(self, parent: Iterable[Element], plain: bool = False) -> str:
         text = "\n".join(block.text for block in self._blocks(parent, plain))
-        return one_line(re.sub(r"(?m)^ *(```.*|(\|---)+\|)$", "", text))
+        text = re.sub(r"(?m)^ *(```.*|(\|---)+\|)$", "", text)
+        return one_line(
+            re.sub(r"(?m)^\| (.*) \|$", lambda row: row[1].replace(" |", ",") + ";", text)
+        )
 
     def _within(self, parent: Iterable[Element], plain: bool) -> Iterator[str | Block]:
         for element in parent:
@@ -147,7 +155,7 @@ class Page(Dom):
         parts: list[Block] = []
         for item in filter(self.shows, element):
             blocks = self._blocks([item])
-            if item.tag == "li":
+            if item.tag == "li" and [e.tag for e in item] != ["ul"]:
                 number = _integer(item, "value", number)
                 marker = f"{ordinal(number, element.get('type', '1'))}. "
                 marker, number = marker if element.tag == "ol" else "- ", number + step
@@ -167,7 +175,7 @@ class Page(Dom):
         grid: list[dict[int, Cell]] = [{} for _ in rows]
         for top, row in enumerate(rows):
             left = 0
-            for part in (e for e in row.iterfind("*") if e.tag in ("td", "th")):
+            for part in self._parts(row, "td", "th"):
                 while left in grid[top]:
                     left += 1
                 cell = Cell(self._line([part]), part.tag == "th")
@@ -177,10 +185,15 @@ class Page(Dom):
         shown = [places for places, row in zip(grid, rows, strict=True) if self.shows(row)]
         kept = sorted({n for places in shown for n, cell in places.items() if cell.text})
         text = markdown_table([[places.get(n, EMPTY) for n in kept] for places in shown])
-        return [
-            *self._blocks(e for e in table if not e.findall(".//td") + e.findall(".//th")),
-            Block(text),
-        ]
+        return [*self._blocks(self._outside(table, {*cells})), Block(text)]
+
+    def _outside(self, parent: Element, cells: set[Element]) -> Iterator[Element]:
+        """A caption, and whatever else stands between a table's cells."""
+        for child in filter(self.shows, parent):
+            if cells.isdisjoint(child.iter()):
+                yield child
+            elif child not in cells:
+                yield from self._outside(child, cells)
 
     def _parts(self, parent: Element, *tags: str) -> Iterator[Element]:
         for child in parent:

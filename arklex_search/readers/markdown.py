@@ -15,6 +15,7 @@ from arklex_search.errors import UsageError
 from arklex_search.files import read_text
 from arklex_search.language.dates import parse_date
 from arklex_search.readers.document import Document, Input
+from arklex_search.readers.dom import BLOCK
 from arklex_search.readers.html import Page
 
 _FRONT_MATTER = regex.compile(
@@ -35,7 +36,7 @@ _MARKUP = regex.compile(
         | \{%-?\s*comment\b.*?(?:endcomment\s*-?%\}|\Z) | \{::comment\}.*?(?:\{:/\w*\}|\Z)
         | \{\#\s.{0,5000}?\#\} | \{\{-?\s*/\*.{0,5000}?\*/\s*-?\}\}
         | ^[ \t]*<(?P<element>script|style)\b.*?(?:</(?P=element)>|\Z)
-        | ^import\ (?:[\w\s,*]|\{[^{}]*\}){0,500}?(?:(?<=from\ )|(?<=import\ ))['"][^\n]*
+        | ^import\ (?:(?:\w+,\s*)?(?:\w+|\*\ as\ \w+|\{[^{}]*\})\s*from\s*)?['"][^\n]*
         | ^export\ (?:const|let|default|function|\{)(?:[^{\n]|(?&braces)|\n(?=[ \t)\]]))*+
         | ^[ \t]*[*-]\ [^\n]*+\n\{:\s*toc\} | ^\[\[?_?TOC_?\]\]?$
         | \{:[^{}\n]*\} | (?<=[)\]])\{\ ?(?:[.\#][\w-]|\w+=)[^{}\n]*\})
@@ -137,10 +138,11 @@ class _Untemplated:
             return f"<hr>{': '.join(filter(None, words))}<hr>"
         if (name := found["name"]) is None:
             return self._value(found[0][1:-1].strip()) if self._is_mdx else found[0]
-        if name.islower() or (name.isupper() and name[1:]):
-            self.indents_content |= name in ("div", "details", "table", "ul", "ol", "section")
+        is_html = name.islower() or (name.isupper() and len(name) > 1)
+        if found.string[found.start() - 1 : found.start()] in ("\n", ""):
+            self.indents_content |= not is_html or BLOCK.fullmatch(name) is not None
+        if is_html or name == "Link":
             return self._element(found)
-        self.indents_content = True
         return _label(found["props"]) if name != "Image" else ""
 
     def _element(self, found: regex.Match[str]) -> str:
@@ -155,7 +157,8 @@ class _Untemplated:
             return f'"{escape(value)}"' if part.string[part.start() - 1] == "=" else ""
 
         tag = regex.sub(rf"""[\w-]++=(?:"[^"]*+"|'[^']*+')|{_BRACES}""", attribute, found[0])
-        return " ".join(tag.replace(" className=", " class=").split()).replace("/ >", "/>")
+        tag = regex.sub(r"(?<=^</?)Link\b", "a", " ".join(tag.split()).replace("/ >", "/>"))
+        return tag.replace(" className=", " class=").replace(" to=", " href=")
 
     def _tag(self, name: str, options: str) -> str:
         if name in ("link", "post_url", "ref", "relref"):
@@ -179,5 +182,6 @@ class _Untemplated:
 
 
 def _label(options: str) -> str:
-    found = _LABEL.search(options)
-    return f"<hr>{escape(found[2])}<hr>" if found else ""
+    """What a tab, a callout or a card shows of its options."""
+    label, link = _LABEL.search(options), regex.search(r' href="[^"]*"', options)
+    return f"<hr><a{link[0] if link else ''}>{escape(label[2])}</a><hr>" if label else ""

@@ -8,6 +8,7 @@ from itertools import pairwise, zip_longest
 from arklex_search.text.plain import one_line
 
 _AMOUNT = re.compile(r"(?!(19|20)\d\d$)\W{0,3}\d[\d.,'\s]*+\W{0,3}")  # a year may head a column
+_SENTENCE = re.compile(r"(?s)(\S++\s++){3}.*\w{4}\.$")
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +32,9 @@ def filled(row: Row) -> list[Cell]:
 
 
 def header(rows: Sequence[Row]) -> tuple[list[str], int]:
-    """The name of each column, and how many rows the names take."""
+    """The name of each column, and how many rows the names take: none if they hold values."""
+    if any(not cell.heads and (cell.is_amount or _SENTENCE.match(cell.text)) for cell in rows[0]):
+        return [], 0
     depth = 1
     while depth < min(len(rows) - 1, 4) and _subdivides(rows[depth - 1], rows[depth]):
         depth += 1
@@ -58,14 +61,15 @@ def _subdivides(upper: Row, lower: Row) -> bool:
 def markdown_table(grid: Sequence[Row]) -> str:
     rows, captions = [row for row in grid if filled(row)], []
     while rows[1:] and len(set(rows[0])) == 1:
-        captions.append(rows.pop(0)[0].text)
+        captions.append(rows.pop(0)[0])
     if not rows:
         return ""
     labels_rows = rows[0][0].heads and not all(cell.heads for cell in filled(rows[0]))
-    names, depth = ([], 0) if labels_rows else header(rows)
+    was_headed = any(cell.heads for cell in captions) and not any(cell.heads for cell in rows[0])
+    names, depth = ([], 0) if labels_rows or was_headed else header(rows)
     body = [[cell.text for cell in (row if len(set(row)) > 1 else row[:1])] for row in rows[depth:]]
     width = max(map(len, rows))
     padded = (texts + [""] * (width - len(texts)) for texts in (names, *body))
     lines = [f"| {' | '.join(one_line(t).replace('|', '¦') for t in texts)} |" for texts in padded]
     lines.insert(1, "|---" * width + "|")
-    return "\n\n".join([*captions, "\n".join(lines)])
+    return "\n\n".join([*(cell.text for cell in captions), "\n".join(lines)])

@@ -1,57 +1,68 @@
-"""The readable text of HTML pages and PDF files. Slow: call these off the loop."""
+"""The readable text of a fetched page. Slow: call this off the loop."""
 
-import io
 import logging
 import re
 import warnings
-from datetime import date
+from collections.abc import Callable, Sequence
+
+import charset_normalizer
 
 from arklex_search.errors import UsageError, require_extra
-from arklex_search.language.dates import parse_date
-from arklex_search.text.plain import one_line
-
-_META_DATE = (
-    'string(//meta[@property="article:published_time" or @itemprop="datePublished"'
-    ' or @name="date" or @name="pubdate"]/@content)'
-)
-_LINKED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{1,40})"')
+from arklex_search.readers.document import Block, Document
 
 warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # raised by importing trafilatura
-# Both log what they meet in a file, addresses included; problems are reported by us instead.
-for _library in ("pypdf", "trafilatura"):
-    logging.getLogger(_library).setLevel(logging.CRITICAL)
+# It logs what it meets in a page, addresses included; problems are reported by us instead.
+logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 
 
-def html_text(data: bytes | str) -> tuple[str, str, date | None]:
-    """A page's title, its main text as Markdown, and the date that it declares."""
+def extract(
+    body: bytes, content_type: str, charset: str | None, link: Callable[[str], str] | None = None
+) -> tuple[Document, list[str]]:
+    """A page's main text, and every address that it links to.
+
+    `link` is for a builder's own page, which keeps its links and all that it marks as content.
+    """
+    from arklex_search.readers import dom, html, text
+
+    if body.startswith(b"%PDF-"):
+        require_extra("documents", "pypdfium2", "Reading PDF")
+        from arklex_search.readers.pdf import read_pdf
+
+        return read_pdf(body), []
+    if not re.search("^$|html|^text/|json$", content_type):
+        raise UsageError("it is not a page, a PDF or text")
+    markup = dom.decode(body, charset) or str(charset_normalizer.from_bytes(body).best() or "")
+    if content_type and "html" not in content_type:
+        return Document([Block(text.unwrapped(markup.replace("\r\n", "\n")))]), []
+    page = html.Page(markup, link or (lambda _: ""))
+    whole = page.document()
+    title = whole.title or next((block.text for block in whole.blocks if block.level == 1), "")
+    marked = page.marked_content() if link else []
+    main = Document(marked or _main(whole.blocks, markup), title, page.date())
+    return main, [page.address(element) for element in page.root.iter("a")]
+
+
+def _main(blocks: Sequence[Block], markup: str) -> list[Block]:
+    """Trafilatura only chooses among our blocks: its own text loses superscripts and spans."""
     require_extra("documents", "trafilatura", "Reading HTML")
     import trafilatura
 
-    tree = trafilatura.load_html(data)
-    if tree is None:  # a fragment
-        tree = trafilatura.load_html(
-            b"<html><body>" + data if isinstance(data, bytes) else f"<html><body>{data}"
-        )
-    if tree is None:
-        return "", "", None
-    title = one_line(tree.xpath("string(//head/title)") or tree.xpath("string(//h1)"))
-    # Only what the page declares: a date guessed from its text may be that of anything.
-    linked = _LINKED_DATE.search(
-        "".join(tree.xpath('//script[@type="application/ld+json"]/text()'))
-    )
-    published = parse_date(tree.xpath(_META_DATE) or (linked[1] if linked else ""), date.today())
-    text = trafilatura.extract(tree, output_format="markdown", include_comments=False)
-    return title, text or "", published
+    whole = markup if "<html" in markup.lower() else f"<html><body>{markup}"
+    main = trafilatura.extract(whole, include_comments=False) or ""
+    lines, phrases = set(map(_letters, main.split("\n"))), set(_phrases(main))
+    kept = []
+    for n, block in enumerate(blocks):
+        text = re.sub(r"\]\([^()]*\)", "", block.text)
+        own = _phrases(text)
+        if _letters(text) in lines or 2 * sum(phrase in phrases for phrase in own) > len(own):
+            kept.append(n)
+    return [blocks[n] for n in kept]
 
 
-def pdf_pages(data: bytes) -> list[str]:
-    """The text of each page: empty for a scanned one. `UsageError` if the file is unreadable."""
-    require_extra("documents", "pypdf", "Reading PDF")
-    import pypdf
+def _letters(text: str) -> str:
+    return re.sub(r"[^\w]|[\d_⁰¹²³⁴-⁹₀-₉]", "", text)
 
-    try:
-        return [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages]
-    except pypdf.errors.FileNotDecryptedError:
-        raise UsageError("the PDF is protected by a password") from None
-    except Exception as error:  # a damaged file can raise nearly anything
-        raise UsageError(f"not a readable PDF: {one_line(str(error))[:100]}") from None
+
+def _phrases(text: str) -> list[str]:
+    letters = _letters(text)
+    return [letters[n : n + 20] for n in range(len(letters) - 19)]

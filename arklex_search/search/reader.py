@@ -14,7 +14,7 @@ from arklex_search.core.types import Source
 from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
 from arklex_search.isolation import isolated
 from arklex_search.search.domains import within
-from arklex_search.search.extract import html_text, pdf_pages
+from arklex_search.search.extract import extract
 from arklex_search.search.http import tls_context, unlogged
 from arklex_search.text.plain import printable
 from arklex_search.text.urls import host_of
@@ -181,16 +181,9 @@ async def read_page(
 
 
 def _as_source(page: Fetched) -> Source:
-    title, published = "", None
-    if page.body.startswith(b"%PDF-"):
-        text = "\n\n".join(pdf_pages(page.body))
-    elif "html" in page.content_type or not page.content_type:
-        markup = page.body.decode(page.charset, "replace") if page.charset else page.body
-        title, text, published = html_text(markup)
-    elif page.content_type.startswith("text/") or page.content_type.endswith("json"):
-        text = page.body.decode(page.charset or "utf-8-sig", "replace")
-    else:
-        raise UsageError("it is not a page, a PDF or text")
+    found, _ = extract(page.body, page.content_type, page.charset)
+    blocks = (block for block in found.blocks if not block.anchor.startswith("page="))
+    text = "\n\n".join(f"{'#' * block.level} {block.text}".lstrip() for block in blocks)
     if not (text := printable(text).strip()):
         raise UsageError("it has no text")
-    return Source(url=page.url, title=title, published=published, passages=[text])
+    return Source(url=page.url, title=found.title, published=found.published, passages=[text])

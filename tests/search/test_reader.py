@@ -1,7 +1,6 @@
 """The guard is tested on loopback servers and on the pure address check alone."""
 
 import gzip
-import io
 import socket
 from datetime import date
 from shutil import which
@@ -10,11 +9,12 @@ import pytest
 
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.search import reader
-from arklex_search.search.extract import html_text, pdf_pages
+from arklex_search.search.extract import extract
 from arklex_search.search.providers.scripted import ScriptedProvider
 from arklex_search.search.reader import FetchError, fetch, is_public
 from arklex_search.text.urls import host_of, links_in
 from tests.loopback import Reply, tavily_reply
+from tests.pdfs import pdf
 from tests.search.conftest import turn_of
 
 CAPS = {"max_bytes": 10_000, "seconds": 5}
@@ -122,7 +122,7 @@ async def test_links_are_read_and_failures_become_warnings(serve, web_of, loopba
 async def test_thin_snippets_are_filled_in_or_stand_in(
     serve, web_of, loopback_is_public, monkeypatch
 ):
-    html_text(ARTICLE)  # loads the extractor, which the short cap leaves no time for
+    extract(ARTICLE.encode(), "", None)  # loads what the short cap leaves no time for
     monkeypatch.setattr("arklex_search.search.web._SNIPPET_SECONDS", 1)
     site = serve(lambda request: Reply(ARTICLE, headers=HTML, delay=60 * (request.path == "/b")))
     results = tavily_reply((f"{site.url}/a", "A", "On tea."), (f"{site.url}/b", "B", "More tea."))
@@ -175,28 +175,29 @@ async def test_a_ca_bundle_is_honoured(
 
 
 def test_a_date_in_the_text_is_not_the_pages_date():
-    _, text, published = html_text(b"<p>The rule of 2020-03-04 still holds.</p>")
-    assert (text, published) == ("The rule of 2020-03-04 still holds.", None)
+    page, _ = extract(b"<p>The rule of 2020-03-04 still holds.</p>", "text/html", None)
+    assert (page.blocks[0].text, page.published) == ("The rule of 2020-03-04 still holds.", None)
+
+
+async def test_a_fetched_page_is_read_as_a_file_is(serve, web_of, loopback_is_public):
+    more = (
+        "<p>Set max_wal_size to 2*n for $49<sup>1</sup>, or for <del>240</del> 190 euros a year,"
+        " as <a href='/terms'>the terms of sale</a> say.</p><p hidden>Staff may give it away.</p>"
+    )
+    html = ARTICLE.replace("</article>", f"{more}</article>")
+    server = serve(lambda request: Reply(html, headers=HTML))
+    (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of(message=server.url))
+    assert source.passages[0].endswith(
+        "\n\nSet max_wal_size to 2*n for $49¹, or for 190 euros a year, as the terms of sale say."
+    )
 
 
 async def test_a_linked_pdf_is_read(serve, web_of, loopback_is_public):
-    from pypdf import PdfWriter
-    from pypdf.generic import DictionaryObject, NameObject, StreamObject
-
-    def named(**fields):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in fields.items()})
-
-    writer, content, file = PdfWriter(), StreamObject(), io.BytesIO()
-    content.set_data(b"BT /F 12 Tf (Brew at 80 degrees.) Tj ET")
-    font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page = writer.add_blank_page(200, 200)
-    page.update(named(Resources=named(Font=named(F=font)), Contents=content))
-    writer.write(file)
-    server = serve(lambda request: file.getvalue())
+    server = serve(lambda request: pdf("Brew at 80 degrees."))
     (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of(message=server.url))
     assert source.passages == ["Brew at 80 degrees."]
     with pytest.raises(UsageError, match="not a readable PDF"):
-        pdf_pages(file.getvalue()[:50])
+        extract(pdf("Cut.")[:50], "", None)
 
 
 def test_links_are_found_without_the_punctuation_around_them():
