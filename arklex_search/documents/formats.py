@@ -14,7 +14,7 @@ from urllib.parse import urljoin, urlsplit
 from arklex_search.core.types import Source
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.language.dates import parse_date
-from arklex_search.readers.document import Block, Document, Input
+from arklex_search.readers.document import COLOUR, Block, Document, Input
 from arklex_search.text.plain import one_line, printable
 
 # A reader's module and function, and the library of the `documents` extra that it needs.
@@ -131,4 +131,5 @@ def _stated_date(blocks: Sequence[Block]) -> date | None:
 
 def _clean(text: str) -> str:
     """Without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", printable(text).translate(_INVISIBLE)).strip()
+    text = printable(COLOUR.sub("", text))
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()

@@ -15,6 +15,7 @@ from arklex_search.core.types import Source
 from arklex_search.documents.formats import Reading, sections
 from arklex_search.documents.options import DocumentSource
 from arklex_search.errors import ArklexError, UsageError, require_extra
+from arklex_search.isolation import isolated
 from arklex_search.search.extract import extract
 from arklex_search.search.reader import USER_AGENT, Fetched, FetchError, fetch
 from arklex_search.text.plain import one_line
@@ -72,7 +73,7 @@ async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], 
         url, attempt = waiting.pop(0), attempt + 1
         try:
             page = await get(url, allow=allow)
-            reading, links = await asyncio.to_thread(_read, page, max_bytes)
+            reading, links = await isolated(partial(_read, page, max_bytes), len(page.body))
         except ArklexError as error:
             result.notices.append(f"{one_line(url)}: {error}")
             result.complete &= url != start and not _may_pass(error)

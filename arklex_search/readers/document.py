@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from arklex_search.errors import UsageError
 
+COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # pasted from a terminal
 _RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾", "[]")
 # Strict Open XML differs from the usual kind by little more than its namespaces.
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")

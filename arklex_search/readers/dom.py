@@ -5,6 +5,8 @@ from contextlib import suppress
 from html.parser import HTMLParser
 from xml.etree.ElementTree import Element, SubElement
 
+from arklex_search.readers.document import COLOUR
+
 BLOCK = re.compile(
     r"p|div|hr|li|[uod]l|d[dt]|pre|h[1-6]|table|t[rdh]|(fig)?caption|figure|blockquote|section"
     r"|article|aside|main|header|footer|nav|details|summary|address|option|form|fieldset|center"
@@ -47,7 +49,7 @@ class Dom(HTMLParser):
         self._open = [self.root]
         # A last tag flushes the text, where `close()` takes quadratic time on broken markup.
         # "<![" makes some Python versions raise; to a browser it opens a comment, as "<! " does.
-        self.feed(re.sub(r"\r\n?", "\n", html).replace("<![", "<! ") + "<br>")
+        self.feed(re.sub(r"\r\n?", "\n", COLOUR.sub("", html)).replace("<![", "<! ") + "<br>")
         self._styles = _plain_rules(" ".join(self.texts("style")))
         self._opened_by_click = {
             name for e in self.root.iter() for name in e.get("aria-controls", "").split()

@@ -23,7 +23,8 @@ _FRONT_MATTER = regex.compile(
     regex.S | regex.M,
 )
 _DATES = ("last_modified_at", "lastmod", "last_updated", "last_update", "updated", "date")
-_BRACES = r"(?P<braces>\{(?:[^{}]++|(?&braces))*+\})"
+# Up to six deep: with no limit, unclosed braces would take quadratic time.
+_BRACES = r"(?P<braces>" + r"\{(?:[^{}]++|" * 5 + r"\{[^{}]*+\}" + r")*+\}" * 5 + ")"
 # One pass, so that code hides what looks like markup and a comment hides what looks like code.
 _MARKUP = regex.compile(
     r"""(?P<code>(?<=^[ \t>]{0,40}(?:[-*+] |\d+\. )?)(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)
@@ -34,20 +35,21 @@ _MARKUP = regex.compile(
     | (?:\{%\s*highlight[^%]*%\}|<pre\b[^<>]*>)(?P<pre>.*?)(?:\{%\s*endhighlight\s*%\}|</pre>|\Z)
     | (?P<unseen><!--.{0,5000}?--> | ^[ \t]*<!--.*?(?:-->|\Z) | \{\s*/\*.*?(?:\*/\s*\}|\Z)
         | \{%-?\s*comment\b.*?(?:endcomment\s*-?%\}|\Z) | \{::comment\}.*?(?:\{:/\w*\}|\Z)
-        | \{\#\s.{0,5000}?\#\} | \{\{-?\s*/\*.{0,5000}?\*/\s*-?\}\}
+        | \{\#\s(?:(?!\{\#).)*?\#\} | \{\{-?\s*/\*.{0,5000}?\*/\s*-?\}\}
         | ^[ \t]*<(?P<element>script|style)\b.*?(?:</(?P=element)>|\Z)
         | ^import\ (?:(?:\w+,\s*)?(?:\w+|\*\ as\ \w+|\{[^{}]*\})\s*from\s*)?['"][^\n]*
         | ^export\ (?:const|let|default|function|\{)(?:[^{\n]|(?&braces)|\n(?=[ \t)\]]))*+
         | ^[ \t]*[*-]\ [^\n]*+\n\{:\s*toc\} | ^\[\[?_?TOC_?\]\]?$
         | \{:[^{}\n]*\} | (?<=[)\]])\{\ ?(?:[.\#][\w-]|\w+=)[^{}\n]*\})
     | \{\#(?P<anchor>[\w.:-]+)\}
-    | (?:\{%-?|\{\{[<%])\s*(?P<tag>/?[\w-]+)(?P<options>.{0,2000}?)(?:-?%\}\}?|>\}\})
+    | (?:\{%-?|\{\{[<%])\s*(?P<tag>/?[\w-]+)
+        (?P<options>(?:(?!\{%|\{\{[<%]).){0,2000}?)(?:-?%\}\}?|>\}\})
     | \{\{-?\s*(?P<value>[^{}|\n]*+)[^{}\n]*+\}\}
     | (?<=^[ \t>]{0,40})(?::::++\ ?|[!?]{3}\+?\ |===\ (?=")|\[!(?=[A-Z]+\]))
         (?P<callout>[\w-]*+)(?P<caption>[^\n]*+)
     | \[\^(?P<note>[^\]\s]{1,40})\]:?
     | </?(?P<name>[A-Za-z][\w.]*+|(?=>))
-        (?P<props>(?:\s(?:[^<>{"']|"[^"]*+"|'[^']*+'|(?&braces)){0,2000}+)?)/?>
+        (?P<props>(?:\s(?:[^<>{"']++|"[^"]*+"|'[^']*+'|(?&braces)){0,2000}+)?)/?>
     | """
     + _BRACES,
     regex.S | regex.M | regex.X,
@@ -66,7 +68,7 @@ def read(file: Input) -> Document:
     unknown = ", ".join(list(plain.unknown)[:5])
     return Document(
         Page(html, file.link).document().blocks,
-        _Untemplated(str(front.get("title") or ""), front, is_mdx=False).text,
+        _Untemplated(unescape(str(front.get("title") or "")), front, is_mdx=False).text,
         next(filter(None, dates), None),
         [f"what only the site's generator knows is left out: {unknown}"] if unknown else [],
     )

@@ -15,7 +15,7 @@ from arklex_search.errors import UsageError
 from arklex_search.language.terms import STOP_WORDS
 from arklex_search.readers.document import Block, Document, Input, numbered
 from arklex_search.readers.pdf_page import Line, Sheet, Span, Table, lines
-from arklex_search.readers.tables import EMPTY, Cell, Row, markdown_table
+from arklex_search.readers.tables import Cell, Row, header, markdown_table
 
 _PDFIUM = threading.Lock()  # it is not thread-safe
 _BULLET = r"[•◦▪■●‣·\ue000-\uf8ff]"
@@ -85,10 +85,9 @@ def _join(line: Line) -> Span:
     text = ""
     for link, words in groupby(line, lambda word: word.link):
         label = "".join(word.text for word in words)
-        shown = (
-            f"[{label.strip()}]({link})" if link and label.strip() not in link else label.strip()
-        )
-        text += label.replace(label.strip(), shown)
+        if link and not ("." in label and label.strip() in link):
+            label = label.replace(label.strip(), f"[{label.strip()}]({link})")
+        text += label
     main = max(line, key=lambda word: len(word.text))
     left, right = min(word.left for word in line), max(word.right for word in line)
     return Span(text.strip(), left, right, main.y, main.size)
@@ -135,46 +134,70 @@ def _margin_lines(sheet: Sheet, number: int) -> Iterator[tuple[Line, Span, bool,
             yield line, span, depth < 0.09, {(edge == sheet.box.top, form) for form in forms}
 
 
-def _columns(line: Line) -> list[Span]:
+def _columns(line: Line, gap: float = 1.2) -> list[Span]:
     groups = [[line[0]]]
     for before, word in pairwise(line):
         is_marker = len(groups) == len(groups[0]) == 1 and _MARKER.fullmatch(before.text.strip())
-        if before.gap(word) > 1.2 * word.size and not is_marker:
+        wraps = word.left < before.left and word.y < before.y - word.size / 2
+        if before.gap(word) > gap * word.size and not wraps and not is_marker:
             groups.append([])
         groups[-1].append(word)
     return [_join(group) for group in groups]
 
 
+def _whole_rows(parts: list[Line | Table]) -> list[Line | Table]:
+    """Puts back together the rows of a table without rules, where a cell takes several lines."""
+    rows: list[Line | Table] = []
+    for part in parts:
+        start = part[0] if isinstance(part, list) else None
+        while start and rows and isinstance(part, list) and isinstance(last := rows[-1], list):
+            first, *others = _columns(last)
+            cell = others[-1] if others else first
+            drop = (last[-1].y - start.y) / start.size
+            beside = cell.right < start.left and -4 < drop < 0.9
+            below = others and abs(cell.left - start.left) < 1 and 0 < drop < 1.5
+            if not (beside or (below and cell.right - cell.left < 20 * cell.size)):
+                break
+            part = [*last, *part]
+            rows.pop()
+        rows.append(part)
+    return rows
+
+
 def _flow(sheet: Sheet) -> Iterator[Span | list[Row]]:
     """Lines and tables. Lines with wide gaps are a table, or columns of prose side by side."""
-    for has_gaps, group in groupby(
-        sheet.parts, lambda p: isinstance(p, list) and len(_columns(p)) > 1
-    ):
+
+    def has_gaps(part: Line | Table) -> bool:
+        return isinstance(part, list) and len(_columns(part)) > 1
+
+    for spaced, group in groupby(_whole_rows(sheet.parts), has_gaps):
         parts = list(group)
-        rows = [_columns(part) for part in parts if isinstance(part, list)]
-        if not has_gaps or len(rows) == 1:
-            for part in parts:
-                yield _join(part) if isinstance(part, list) else _grid(part)
-            continue
-        widest, table = max(rows, key=len), list[list[list[Span]]]()
-        for row in rows:
-            table.append([[] for _ in widest])
-            for span in row:
-                table[-1][min(range(len(widest)), key=lambda n: span.gap(widest[n]))].append(span)
-        columns = [
-            [span for place in column for span in place] for column in zip(*table, strict=True)
-        ]
-        if all(
-            sum(s.text.count(" ") for s in c) >= 3 * len(c)
-            and any(s.text[0].islower() for s in c[1:])
-            for c in columns
-        ):
-            yield from (span for column in columns for span in column)
+        rows = [part for part in parts if isinstance(part, list)]
+        if not spaced or len(rows) == 1:
+            yield from (_join(part) if isinstance(part, list) else _grid(part) for part in parts)
+        elif all(map(_is_prose, columns := list(zip(*_aligned(rows, 1.2), strict=True)))):
+            yield from (span for column in columns for place in column for span in place)
         else:
             yield [
-                [Cell(" ".join(s.text for s in place)) if place else EMPTY for place in row]
-                for row in table
+                [Cell(" ".join(s.text for s in at)) for at in row] for row in _aligned(rows, 0.6)
             ]
+
+
+def _aligned(rows: list[Line], gap: float) -> list[list[Line]]:
+    """Each row's pieces, in the columns of the row that has most."""
+    widest = max(map(_columns, rows), key=len)
+    table: list[list[Line]] = [[[] for _ in widest] for _ in rows]
+    for row, places in zip(rows, table, strict=True):
+        for span in _columns(row, gap):
+            gaps = [span.gap(column) for column in widest]
+            places[gaps.index(min(gaps))].append(span)
+    return table
+
+
+def _is_prose(column: tuple[Line, ...]) -> bool:
+    texts = [span.text for place in column for span in place]
+    wordy = sum(text.count(" ") for text in texts) >= 3 * len(texts)
+    return wordy and any(text[0].islower() for text in texts[1:])
 
 
 def _grid(table: Table) -> list[Row]:
@@ -202,21 +225,17 @@ def _paragraphs(sheets: list[Sheet]) -> list[list[_Paragraph]]:
         pages.append(page)
         for part in flow:
             if not isinstance(part, Span):
-                goes_on = (
-                    not page and earlier and not earlier[-1].last and len(table[0]) == len(part[0])
-                )
-                repeats = goes_on and [c.text for c in table[0]] == [c.text for c in part[0]]
-                table = [table[0], *part] if goes_on and not repeats else part
+                goes_on = not page and earlier and not earlier[-1].last and not header(part)[1]
+                fits = goes_on and len(table[0]) == len(part[0])
+                table = [*table[: header(table)[1]], *part] if fits else part
                 page.append(_Paragraph([markdown_table(table)]))
                 continue
             # Footnotes and other small print may stand between the halves of a sentence.
             before = reversed(page[-1:] if page[3:] else [*earlier, *page])
             last = next((p for p in before if not p.last or p.last.size > 0.9 * part.size), None)
             edge = max(span.right for span in spans if abs(span.left - part.left) < 3 * part.size)
-            text, is_full = (
-                part.text,
-                part.right - part.left > max(12 * part.size, 4 * (edge - part.right)),
-            )
+            is_full = part.right - part.left > max(12 * part.size, 4 * (edge - part.right))
+            text = part.text
             if last and _continues(last, part, number):
                 last.pieces[-1] = _ending(last.pieces[-1])
                 end = _ENDED.search(text) if last not in page[-1:] else None
@@ -241,5 +260,5 @@ def _continues(paragraph: _Paragraph, line: Span, page: int) -> bool:
     if page != paragraph.page or drop < 0:  # a new page or column
         return is_open and (dangles or is_lower or paragraph.is_full)
     if drop < 1.7:
-        return dangles or paragraph.is_full or (is_open and is_lower)
+        return dangles or paragraph.is_full or (is_open and is_lower and last.text.count(" ") > 1)
     return is_open and (dangles or (paragraph.is_full and (is_lower or drop < 2.5)))

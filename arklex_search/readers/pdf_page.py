@@ -1,6 +1,7 @@
 """What is drawn on a PDF page: its lines of text and its ruled tables."""
 
 import ctypes
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -205,10 +206,10 @@ def _raise_superscripts(words: list[Span]) -> None:
             lifted = 0.12 < (word.y - other.y) / other.size < 0.7
             small = word.size <= other.size * (1 if other.left < word.left else 0.9)
             if touching and lifted and small and (word.size < other.size or word.text[0] != " "):
-                word.text = (
-                    raised(word.text.lstrip()) if other.left < word.left else raised(word.text)
-                )
+                word.text = raised(word.text.lstrip() if other.left < word.left else word.text)
                 word.y, word.size = other.y, other.size
+                for after in words[n + 1 : n + 2]:
+                    after.text = re.sub(r"^ (?=[.,;:)])", "", after.text)
 
 
 def lines(words: list[Span]) -> list[Line]:

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 from typing import Any
 
 from arklex_search.errors import UsageError
@@ -16,6 +16,10 @@ from arklex_search.readers.tables import Cell, Row, filled, header
 from arklex_search.text.plain import one_line
 
 Link = Callable[[str], str]
+# What people write in a column of amounts when there is none.
+_NO_AMOUNT = re.compile(
+    r"(?i)^(\W+|n/?a|tb[acd]|none|no|yes)$|\b(free|ask|call|request|quote|contact|varies|custom|included|unlimited|sold|from)\b"
+)
 
 
 def read_csv(file: Input) -> Document:
@@ -77,7 +81,8 @@ def _stacked(grid: dict[int, list[Cell]]) -> Iterator[dict[int, Row]]:
         last = table[next(reversed(table))] if table else []
         if filled(last)[1:] and below and not any(cell.is_amount for cell in top):
             pairs = zip(top, below[0], strict=False)
-            if _stands_out(top) or any(name.text and value.is_amount for name, value in pairs):
+            names = [name.text for name, value in pairs if name.text and value.is_amount]
+            if _stands_out(top) or (names and not any(map(_NO_AMOUNT.search, names))):
                 yield table
                 table = {}
         table |= rows
@@ -92,6 +97,10 @@ def _table_blocks(table: dict[int, Row], place: str, notices: list[str]) -> Iter
         n for n, size in enumerate(sizes) if size * 2 > usual or (size > 1 and _stands_out(rows[n]))
     )
     start = next(wide, 0)  # a title may stand above the header
+    for n in range(max(start - 1, 0), start + 1):
+        if rows[n + 2 :] and (upper := _remerged(*rows[n : n + 3])):
+            start, rows[n], rows[n + 1] = n, upper, [Cell(cell.text, True) for cell in rows[n + 1]]
+            break
     caption = "\n".join(" ".join(cell.text for cell in filled(row)) for row in rows[:start])
     yield from (Block(one_line(caption), 3, f"{place}row={numbers[0]}"), Block(caption))
     names, depth = header(rows[start : start + 5]) if rows[start + 1 :] else ([], 0)
@@ -104,6 +113,28 @@ def _table_blocks(table: dict[int, Row], place: str, notices: list[str]) -> Iter
             yield Block(one_line(f"{caption} {first.text}"), 3, f"{place}row={number}")
         elif [one_line(cell.text) for cell in row] != names:
             yield from _row(number, place, zip_longest(names, (c.text for c in row), fillvalue=""))
+
+
+def _remerged(upper: Row, lower: Row, values: Row) -> Row | None:
+    """The upper row of a two-row header whose merged cells were saved as blanks or as copies."""
+    names = [cell.text for cell in filled(lower)]
+    if len(filled(upper)) < 2 or any(cell.is_amount for cell in (*upper, *lower)):
+        return None
+    pairs = [(name, value) for name, value in zip(lower, values, strict=False) if name.text]
+    tops_amounts = [value.is_amount for _, value in pairs]
+    if not (
+        any(a.text and a.text == b.text and a is not b for a, b in pairwise(upper))
+        or (upper[0].text and not lower[0].text and pairs and all(tops_amounts))
+        or (len(filled(upper)) < len(names) > len(set(names)) and sum(tops_amounts) > 3)
+    ):
+        return None
+    spread = accumulate(
+        upper, lambda left, cell: cell if cell.text not in ("", left.text) else left
+    )
+    return [
+        cell if below.text else own
+        for cell, own, below in zip(spread, upper, [*lower, *upper], strict=False)
+    ]
 
 
 def _stands_out(row: Row) -> bool:
@@ -136,8 +167,13 @@ def read_json(file: Input) -> Document:
             value, end = decoder.raw_decode(text, end)
             values.append(value)
     except json.JSONDecodeError as error:
-        raise UsageError(f"not valid JSON at line {error.lineno}: {error.msg}") from None
-    is_lines = len(values) != 1 or file.path.suffix.lower() != ".json"
+        found = text[max(error.pos - 10, 0) : error.pos + 10]
+        raise UsageError(
+            f"not valid JSON at line {error.lineno}, near {found!r}: {error.msg}"
+        ) from None
+    is_lines = len(values) != 1 or (
+        file.path.suffix.lower() != ".json" and isinstance(values[0], dict)
+    )
     return Document(list(_json_blocks(values if is_lines else values[0], (), file.link)))
 
 

@@ -20,13 +20,14 @@ _SETTINGS = {
     "halt_level": 5,
     "strip_comments": True,
     "doctitle_xform": False,
+    "initial_header_level": 1,
     "syntax_highlight": "none",
     "embed_stylesheet": False,
     "math_output": "mathml",
     "line_length_limit": 10**9,
 }
 _DIRECTIVE = re.compile(r"(?m)^( *)\.\. ([\w:-]+)::(.*)((?:\n\1 +:[\w-]+:.*)*)")
-_ROLE = re.compile(r":([\w:-]{1,40}):`~?([^`<]++)(?:<[^`]*+)?`")
+_ROLE = re.compile(r"``.{1,500}?``|:([\w:-]{1,40}):`~?([^`<]++)(?:<[^`]*+)?`")
 _UNREAD = ("include", "literalinclude", "raw", "only", "ifconfig")
 _UNSEEN = ("toctree", "todo", "index", "contents", "meta", "highlight", *_UNREAD)
 
@@ -44,6 +45,8 @@ def read(file: Input) -> Document:
     for node in list(tree.findall(lambda node: isinstance(node, nodes.image | nodes.docinfo))):
         node.parent.remove(node)
     html = core.publish_from_doctree(tree, writer="html5", settings_overrides=_SETTINGS).decode()
+    for bracket, tag in (("[", "<sup>"), ("]", "</sup>")):  # [1] would pass for a citation
+        html = html.replace(f'<span class="fn-bracket">{bracket}</span>', tag)
     notices = [f"these directives are not read: {', '.join(sorted(unread))}"] if unread else []
     return Document(Page(html, file.link).document().blocks, "", next(iter(dates), None), notices)
 
@@ -67,4 +70,4 @@ def _directive(found: re.Match[str]) -> str:
 def _role(found: re.Match[str]) -> str:
     if found[1] in ("strike", "strikethrough", "del", "s"):
         return ""
-    return found[0] if found[1] in en.roles else found[2].strip()
+    return found[0] if found[1] in (None, *en.roles) else found[2].strip()

@@ -46,6 +46,8 @@ def _subdivides(upper: Row, lower: Row) -> bool:
     """Whether `lower` names the parts of a wide heading, as Daily and Weekly do under Rate."""
     wide = {left for left, right in pairwise(upper) if left is right and left.text}
     pairs = list(zip(upper, lower, strict=False))
+    if all(cell.heads for cell in lower):
+        return len(set(lower)) > 1 and (bool(wide) or not all(cell.text for cell in lower))
     if not wide or len(filled(lower)) < 2:
         return False
     return (

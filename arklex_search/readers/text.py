@@ -7,12 +7,11 @@ from arklex_search.files import read_text
 from arklex_search.language.terms import STOP_WORDS
 from arklex_search.readers.document import Block, Document, Input
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _PROSE = re.compile(r"(?!\w{1,3}[.)] )\w")  # not an item of a list
 
 
 def read(file: Input) -> Document:
-    return Document([Block(unwrapped(_COLOUR.sub("", read_text(file.path, file.max_bytes))))])
+    return Document([Block(unwrapped(read_text(file.path, file.max_bytes)))])
 
 
 def unwrapped(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from zipfile import ZipFile
 
 import mammoth
 from lxml import etree
@@ -24,7 +25,7 @@ _MATH = {"sub": "_({})", "sup": "^({})", "num": "({})", "den": "/({})", "rad": "
 
 def read(file: Input) -> Document:
     html = mammoth.convert_to_html(
-        file.unpacked(_spell_out),
+        package := file.unpacked(_spell_out),
         style_map="\n".join(_STYLES),
         include_embedded_style_map=False,
         convert_image=mammoth.images.img_element(lambda image: {}),
@@ -42,7 +43,8 @@ def read(file: Input) -> Document:
                 space.text = " "
                 body.append(note)
     page.root[:] = body
-    return page.document()._replace(notices=unread_images(html.count("<img")))
+    drawn = re.findall(r"/(?:charts/chart|diagrams/data)\d", str(ZipFile(package).namelist()))
+    return page.document()._replace(notices=unread_images(html.count("<img") + len(drawn)))
 
 
 def _spell_out(parts: dict[str, bytes]) -> None:

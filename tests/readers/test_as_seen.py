@@ -239,9 +239,12 @@ def test_and_in_a_sheet(text_of):
 
 
 def test_a_pdf_table_without_rules_keeps_its_gaps(text_of):
-    cells = [("Van", 0, 0), ("Day", 1, 0), ("Deposit", 2, 0), ("S", 0, 1), ("200", 2, 1)]
+    cells = [("Van", 0, 0), ("Day", 1, 0), ("Deposit", 2, 0), ("Small\nvan", 0, 1), ("200", 2, 1)]
+    cells += [("M", 0, 3), ("40", 1, 3), ("On\nrequest", 2, 3)]
     data = drawn("".join(text_at(text, 50 + 99 * x, 500 - 15 * y) for text, x, y in cells))
-    assert text_of("pdf", data) == "| Van | Day | Deposit |\n|---|---|---|\n| S |  | 200 |"
+    assert text_of("pdf", data) == (
+        "| Van | Day | Deposit |\n|---|---|---|\n| Small van |  | 200 |\n| M | 40 | On request |"
+    )
 
 
 @pytest.mark.parametrize("footer_first", [False, True])

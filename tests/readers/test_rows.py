@@ -43,6 +43,21 @@ def test_a_table_reads_the_same_however_it_was_saved(reading, kind, text):
     assert reading(kind, text).sections[-1].passages == ["Plan: Solo; Price: 4,50"]
 
 
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("Van,Rate,\n,Day,Week\nS,40,200", "Van: S; Rate Day: 40; Rate Week: 200"),
+        ("Van,Rate,Rate\nSize,Day,Week\nS,40,200", "Van Size: S; Rate Day: 40; Rate Week: 200"),
+        ("Van,Rate\n,EUR\nS,40", "Van: S; Rate EUR: 40"),
+        (",May,,June,\nVan,A,B,A,B\nS,1,2,3,4", "Van: S; May A: 1; May B: 2; June A: 3; June B: 4"),
+        ("Van,Rate,\nS,free,new\nM,40,old", "Van: M; Rate: 40; old"),
+        ("Van,Rate\nS,40\n\nM,ask\nL,60", "Van: L; Rate: 60"),
+    ],
+)
+def test_a_header_may_take_two_rows_and_a_row_of_words_is_not_one(reading, text, row):
+    assert reading("csv", text).sections[-1].passages == [row]
+
+
 def test_every_value_stays_beside_its_header(reading):
     pick, names = random.Random(7), ["Plan", "Price", "Note"]
     values = ["a,b", "c;d", 'say "e"', "4,50", "007", "f\ng", "h|i", "é"]
