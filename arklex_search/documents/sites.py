@@ -4,7 +4,7 @@ import asyncio
 import mimetypes
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -57,14 +57,13 @@ async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], 
         return Crawl(notices=[f"{start}: the site's robots.txt forbids reading it"])
 
     def allow(url: str) -> bool:
-        excluded = site.excludes(unquote(urlsplit(url).path)) or site.excludes(
-            unquote(url.removeprefix(start))
-        )
+        paths = (urlsplit(url).path, url.removeprefix(start))
+        excluded = any(site.excludes(unquote(path)) for path in paths)
         return _site(url) == _site(start) and not excluded and robots.can_fetch(url, USER_AGENT)
 
     # Sitemaps name the pages that no link leads to.
     result, maps_read = Crawl(), 0
-    maps = [url for url in robots.sitemaps if host_of(url) == host_of(start)]
+    maps = [url for url in robots.sitemaps if host_of(url) and allow(url)]
     waiting, seen = [start, *maps], set(map(canonical_url, [start, *maps]))
     pause = min(robots.crawl_delay(USER_AGENT) or 0, _LONGEST_PAUSE)
     attempt, follows_links = 0, True
@@ -88,14 +87,21 @@ async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], 
             result.pages[page.url] = reading.sections
             result.notices += [f"{one_line(url)}: {notice}" for notice in reading.notices]
             progress(len(result.pages))
-        for link in links if reading is None or follows_links else ():
-            if (key := canonical_url(link)) not in seen and allow(link):
-                seen.add(key)
-                waiting.append(link)
+        if reading is None or follows_links:
+            waiting += await asyncio.to_thread(_unseen, filter(allow, links), seen)
         waiting.sort(key=lambda link: (not link.startswith(start), "sitemap" not in link))
     if not result.pages and not result.notices:
         result.notices.append(f"{start}: the sitemap names no page of this site")
     return result
+
+
+def _unseen(links: Iterable[str], seen: set[str]) -> list[str]:
+    new: dict[str, str] = {}
+    for link in links:
+        if (key := canonical_url(link)) not in seen:
+            new.setdefault(key, link)
+    seen.update(new)
+    return list(new.values())
 
 
 def _may_pass(error: ArklexError) -> bool:

@@ -155,7 +155,7 @@ def _whole_rows(parts: list[Line | Table]) -> list[Line | Table]:
             cell = others[-1] if others else first
             drop = (last[-1].y - start.y) / start.size
             beside = cell.right < start.left and -4 < drop < 0.9
-            below = others and abs(cell.left - start.left) < 1 and 0 < drop < 1.5
+            below = others and abs(cell.left - part[0].left) < 1 and 0 < drop < 1.5
             if not (beside or (below and cell.right - cell.left < 20 * cell.size)):
                 break
             part = [*last, *part]

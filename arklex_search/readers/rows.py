@@ -5,14 +5,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, groupby, pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import Any
 
 from arklex_search.errors import UsageError
 from arklex_search.files import read_text
 from arklex_search.readers.document import Block, Document, Input, numbered
 from arklex_search.readers.html import Page
-from arklex_search.readers.tables import Cell, Row, filled, header
+from arklex_search.readers.tables import EMPTY, Cell, Row, filled, header
 from arklex_search.text.plain import one_line
 
 Link = Callable[[str], str]
@@ -122,19 +122,15 @@ def _remerged(upper: Row, lower: Row, values: Row) -> Row | None:
         return None
     pairs = [(name, value) for name, value in zip(lower, values, strict=False) if name.text]
     tops_amounts = [value.is_amount for _, value in pairs]
-    if not (
-        any(a.text and a.text == b.text and a is not b for a, b in pairwise(upper))
-        or (upper[0].text and not lower[0].text and pairs and all(tops_amounts))
-        or (len(filled(upper)) < len(names) > len(set(names)) and sum(tops_amounts) > 3)
-    ):
+    copied = any(a.text and a.text == b.text for a, b in pairwise(upper)) and any(tops_amounts)
+    units = upper[0].text and not lower[0].text and pairs and all(tops_amounts)
+    groups = len(filled(upper)) < len(names) > len(set(names)) and sum(tops_amounts) > 3
+    if not (copied or units or groups):
         return None
-    spread = accumulate(
-        upper, lambda left, cell: cell if cell.text not in ("", left.text) else left
-    )
-    return [
-        cell if below.text else own
-        for cell, own, below in zip(spread, upper, [*lower, *upper], strict=False)
-    ]
+    row: list[Cell] = []
+    for cell, below in zip_longest(upper, lower, fillvalue=EMPTY):
+        row.append(row[-1] if row and below.text and cell.text in ("", row[-1].text) else cell)
+    return row
 
 
 def _stands_out(row: Row) -> bool:

@@ -61,10 +61,7 @@ def _directive(found: re.Match[str]) -> str:
     if name in en.directives:
         return found[0]
     label = name.capitalize() if name.startswith(("version", "deprecated", "seealso")) else ""
-    return (
-        f"{indent}{label} {argument}".rstrip().replace(f"{indent}  ", indent, not label)
-        + f"\n\n{indent}.. container::\n"
-    )
+    return f"{indent}{(label + argument).strip()}\n\n{indent}.. container::\n"
 
 
 def _role(found: re.Match[str]) -> str:

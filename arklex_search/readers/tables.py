@@ -36,13 +36,14 @@ def header(rows: Sequence[Row]) -> tuple[list[str], int]:
     if any(not cell.heads and (cell.is_amount or _SENTENCE.match(cell.text)) for cell in rows[0]):
         return [], 0
     depth = 1
-    while depth < min(len(rows) - 1, 4) and _subdivides(rows[depth - 1], rows[depth]):
+    while depth < min(len(rows) - 1, 4) and _subdivides(*rows[depth - 1 : depth + 2]):
         depth += 1
     columns = zip_longest(*rows[:depth], fillvalue=EMPTY)
-    return [one_line(" ".join(cell.text for cell in filled(column))) for column in columns], depth
+    names = (dict.fromkeys(cell.text for cell in column) for column in columns)
+    return [one_line(" ".join(parts)) for parts in names], depth
 
 
-def _subdivides(upper: Row, lower: Row) -> bool:
+def _subdivides(upper: Row, lower: Row, values: Row) -> bool:
     """Whether `lower` names the parts of a wide heading, as Daily and Weekly do under Rate."""
     wide = {left for left, right in pairwise(upper) if left is right and left.text}
     pairs = list(zip(upper, lower, strict=False))
@@ -50,14 +51,13 @@ def _subdivides(upper: Row, lower: Row) -> bool:
         return len(set(lower)) > 1 and (bool(wide) or not all(cell.text for cell in lower))
     if not wide or len(filled(lower)) < 2:
         return False
-    return (
-        all(cell.heads for cell in filled(lower))
-        or any(above is below and above.text for above, below in pairs)
-        or (
-            not any(cell.is_amount for cell in lower)
-            and not any(a.text and b.text for a, b in pairs if a not in wide)
-        )
+    if all(cell.heads for cell in filled(lower)) or any(a is b and a.text for a, b in pairs):
+        return True
+    tops_amounts = any(
+        a in wide and value.is_amount for a, value in zip(upper, values, strict=False)
     )
+    alone = not any(a.text and b.text for a, b in pairs if a not in wide)
+    return (alone or tops_amounts) and not any(cell.is_amount for cell in lower)
 
 
 def markdown_table(grid: Sequence[Row]) -> str:

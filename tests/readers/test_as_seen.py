@@ -75,7 +75,7 @@ def test_a_raised_digit_never_joins_a_number(text_of, kind, data):
         ),
     ),
 )
-def test_nor_in_a_heading(reading, kind, data):
+def test_a_raised_digit_stays_raised_in_a_heading(reading, kind, data):
     assert [section.title for section in reading(kind, data).sections] == ["10⁶ calls"]
 
 
@@ -231,7 +231,12 @@ def test_each_value_is_under_its_own_header(text_of, kind, data):
     )
 
 
-def test_and_in_a_sheet(text_of):
+def test_a_wide_heading_is_subdivided_in_a_table_that_marks_no_header(text_of):
+    rows = "<tr><td>Van<td colspan=2>Rate<tr><td>size<td>Day<td>Week<tr><td>S<td>40<td>200"
+    assert text_of("html", f"<table>{rows}").startswith("| Van size | Rate Day | Rate Week |")
+
+
+def test_a_merged_cell_of_a_sheet_is_in_every_row_that_it_spans(text_of):
     data = workbook(ROWS, lambda s: [s.merge_cells(each) for each in ("A1:A2", "B1:C1", "B3:B4")])
     assert text_of("xlsx", data) == (
         "Van: S; Rate Day: 40; Rate Week: 200\n\nVan: M; Rate Day: 40; Rate Week: 250"

@@ -50,6 +50,7 @@ def test_a_table_reads_the_same_however_it_was_saved(reading, kind, text):
         ("Van,Rate,Rate\nSize,Day,Week\nS,40,200", "Van Size: S; Rate Day: 40; Rate Week: 200"),
         ("Van,Rate\n,EUR\nS,40", "Van: S; Rate EUR: 40"),
         (",May,,June,\nVan,A,B,A,B\nS,1,2,3,4", "Van: S; May A: 1; May B: 2; June A: 3; June B: 4"),
+        ("Van,Tag,Tag\nS,new,red\nM,old,big", "Van: M; Tag: old; Tag: big"),
         ("Van,Rate,\nS,free,new\nM,40,old", "Van: M; Rate: 40; old"),
         ("Van,Rate\nS,40\n\nM,ask\nL,60", "Van: L; Rate: 60"),
     ],
