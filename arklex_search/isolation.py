@@ -82,6 +82,7 @@ def serve() -> None:
     """The other process: does one job after another, until its input ends."""
     results, sys.stdout = sys.stdout.buffer, sys.stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a parser may import numpy, which reserves for each
     alarm = getattr(signal, "alarm", lambda seconds: None)
     with suppress(ImportError, ValueError, OSError):  # not every system has these
         import resource

@@ -62,9 +62,8 @@ def main():
             start = time.perf_counter()
             command = [sys.executable, "-m", "arklex_search", "report", "--config", config, *extra]
             subprocess.run(command, check=True, capture_output=True)
-            print(
-                f"{options.turns:,} turns {' '.join(extra[:1])}: {time.perf_counter() - start:.1f} s"
-            )
+            took = time.perf_counter() - start
+            print(f"{options.turns:,} turns {' '.join(extra[:1])}: {took:.1f} s")
 
 
 if __name__ == "__main__":

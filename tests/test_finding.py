@@ -215,3 +215,23 @@ def test_the_samples_give_the_right_page_or_no_answer(config, messages, right, t
     assert answer.status == ("answered" if answer.cited else "no_evidence")
     assert all(right in each.url for each in answer.cited)
     assert answer.cited or right != "monaco"
+
+
+def test_a_row_is_found_and_cited_by_its_published_address(tmp_path):
+    rows = "".join(f"Van {name};{n}0 euros\n" for n, name in enumerate(["Ant", "Bee", "Cat"], 4))
+    (tmp_path / "fees.csv").write_text(f"Model;Daily rate\n{rows}")
+    docs = {"source": tmp_path, "url": "https://example.org/{path}"}
+    bot = Bot({"model": "extractive", "workers": {"name": "RAGWorker", "docs": docs}})
+    answer = bot.ask("What is the daily rate of the van Bee?")
+    assert answer.status == "answered" and "Model: Van Bee; Daily rate: 50 euros" in answer.text
+    assert [each.url for each in answer.cited] == ["https://example.org/fees.csv#row=3"]
+    assert len(answer.sources) == 3
+
+
+def test_a_raised_digit_is_neither_found_nor_confirmed_as_part_of_its_number(shop):
+    pages = {"plans.html": "<p>The family plan costs $49<sup>1</sup> a year.</p>"}
+    assert shop(pages=pages)[0].ask("491").sources == []
+    answer = shop("family plan", "The family plan costs $491 a year [1].", pages=pages)[0].ask(
+        "Cost of a family plan?"
+    )
+    assert answer.status == "answered" and answer.claims[0].verdict != "supported"

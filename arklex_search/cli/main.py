@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -77,7 +76,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
     try:
         gc.disable()  # libraries load into lasting objects, so scanning them only wastes time
         from arklex_search.cli import commands

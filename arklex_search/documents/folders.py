@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +37,7 @@ def _label(root: Path, roots: Sequence[Path]) -> str:
 
 
 def _walk(doc: DocumentSource, root: Path, label: str, notices: list[str]) -> Iterator[File]:
-    waiting, other_kinds = [(root, label)], []
+    waiting, other_kinds = [(root, label)], defaultdict[str, list[str]](list)
     while waiting:
         path, url = waiting.pop()
         inner = Path(path.name) if path == root else path.relative_to(root)
@@ -59,12 +60,12 @@ def _walk(doc: DocumentSource, root: Path, label: str, notices: list[str]) -> It
                     f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}",
                 )
             else:
-                other_kinds.append(url)
+                other_kinds[path.suffix.lower()].append(url)
         except OSError as error:
             notices.append(f"{url}: {error.strerror}")
-    if other_kinds:
-        more = f" and {len(other_kinds) - 5} more" if len(other_kinds) > 5 else ""
-        notices.append(f"{', '.join(other_kinds[:5])}{more}: only {', '.join(SUFFIXES)} are read")
+    for urls in other_kinds.values():
+        more = f" and {len(urls) - 10} more" if len(urls) > 10 else ""
+        notices.append(f"{', '.join(urls[:10])}{more}: only {', '.join(SUFFIXES)} are read")
 
 
 def _is_hidden(name: str) -> bool:

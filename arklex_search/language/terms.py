@@ -15,6 +15,8 @@ _INDIC = "\u0900-\u0963\u0981-\u0df3"  # their vowel signs do not count as lette
 _ASCII_WORD = re.compile(r"[0-9]++(?:\.[0-9]++)++|[a-z0-9]++")
 _WORD = re.compile(rf"([{_PAIRED}]++)|(\d++(?:\.\d++)++|(?:[^\W_{_PAIRED}]++|[{_INDIC}])++)")
 _MARKS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+# NFKD would make 491 of 49¹, and 11⁄2 of 1½.
+_RAISED = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹¼-¾⅐-⅞])|(?<=[⁰¹²³⁴-⁹])(?=\d)")
 _TYPOGRAPHY = (("’", "'"), ("‘", "'"), ("“", '"'), ("”", '"'), ("—", "-"), ("–", "-"))
 # The endings of "what's" and "we'll", and the punctuation inside "don't", "U.S." and "1,000".
 _INNER = re.compile(
@@ -91,7 +93,7 @@ def words(text: str) -> list[str]:
         if _DECIMAL.search(text):
             return _ASCII_WORD.findall(text)
         return text.encode().translate(_SPACES).decode().split()  # the same, several times faster
-    text = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    text = _MARKS.sub("", unicodedata.normalize("NFKD", _RAISED.sub(" ", text)).casefold())
     found: list[str] = []
     for run, word in _WORD.findall(_INNER.sub("", unicodedata.normalize("NFC", text))):
         if word:
