@@ -58,6 +58,7 @@ def in_documents(turns, passages, model, sample, folder):
     for n, passage in enumerate(passages):
         (folder / f"{n}.txt").write_text(passage["text"], encoding="utf-8")
     bot = Bot({"model": model, "workers": [{"name": "RAGWorker", "docs": str(folder)}]})
+    bot.prepare()
 
     def ask(turn):
         history = [{"role": said["role"], "content": said["text"]} for said in turn["history"]]
