@@ -159,6 +159,8 @@ def test_each_text_is_embedded_once_until_the_model_changes(docs):
     (docs / "a.txt").touch()
     bot_over(docs, same := Own()).prepare()
     assert same.texts == ["b\nThe parking costs 5 euros."]
+    bot_over([docs / "a.txt", docs / "b.txt"], another_list := Own()).prepare()
+    assert another_list.texts == []
     (bot := bot_over(docs, other := Own(turn=1))).prepare()
     assert len(other.texts) == 3 and found(bot)[0] == "docs/a.txt"
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _BATCH = 64
 _PROBE, _PROBE_TEXT = -1, "Which model made these vectors?"
 _LACKING = "SELECT DISTINCT digest FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
+_LISTED = "digest IN (SELECT value FROM json_each(?))"
 _IN_USE = "FROM vectors WHERE digest IN (SELECT digest FROM passages)"
 
 
@@ -74,8 +77,7 @@ class Vectors:
     async def _embed(self, digests: list[int]) -> None:
         def read() -> dict[int, str]:
             with self._index.connect() as db:
-                listed = "digest IN (SELECT value FROM json_each(?))"
-                query = f"SELECT digest, title, text FROM passages WHERE {listed}"
+                query = f"SELECT digest, title, text FROM passages WHERE {_LISTED}"
                 rows = db.execute(query, [json.dumps(digests)])
                 return {digest: searchable(title, text) for digest, title, text in rows}
 
@@ -90,17 +92,35 @@ class Vectors:
             )
 
     def _lacking(self, probe: NDArray[Any], prune: bool) -> list[int]:
-        """A model can change behind its name, so it is known by its vector for one fixed text."""
-        with self._index.connect() as db, db:
-            row = db.execute("SELECT vector FROM vectors WHERE digest = ?", [_PROBE]).fetchone()
-            before = np.frombuffer(row[0] if row else b"", np.float32)
-            if before.shape != probe.shape or before @ probe < 0.98:
-                self._table = None
-                db.execute("DELETE FROM vectors")
-                db.execute("INSERT INTO vectors VALUES (?, ?)", [_PROBE, probe.tobytes()])
-            elif prune:
-                unused = "digest != ? AND digest NOT IN (SELECT digest FROM passages)"
-                db.execute(f"DELETE FROM vectors WHERE {unused}", [_PROBE])
+        with self._index.connect() as db:
+            with db:
+                if not _made_by(probe, db):
+                    self._table = None
+                    db.execute("DELETE FROM vectors")
+                    db.execute(
+                        "INSERT OR REPLACE INTO vectors VALUES (?, ?)", [_PROBE, probe.tobytes()]
+                    )
+                elif prune:
+                    unused = "digest != ? AND digest NOT IN (SELECT digest FROM passages)"
+                    db.execute(f"DELETE FROM vectors WHERE {unused}", [_PROBE])
+            # Another `docs` list, as in a config that is being compared, may hold the same texts.
+            path = self._index.path
+            for other in (
+                set(path.parent.glob("*.sqlite")) - {path}
+                if db.execute(_LACKING).fetchone()
+                else ()
+            ):
+                with (
+                    suppress(sqlite3.Error),
+                    closing(
+                        sqlite3.connect(f"{other.absolute().as_uri()}?mode=ro", uri=True)
+                    ) as theirs,
+                    db,
+                ):
+                    if _made_by(probe, theirs):
+                        wanted = json.dumps([digest for (digest,) in db.execute(_LACKING)])
+                        found = theirs.execute(f"SELECT * FROM vectors WHERE {_LISTED}", [wanted])
+                        db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
             return [digest for (digest,) in db.execute(_LACKING)]
 
     def _load(self, width: int) -> None:
@@ -114,6 +134,13 @@ class Vectors:
             vectors = (np.frombuffer(vector, np.float16) for (vector,) in rows)
             matrix = np.fromiter(vectors, np.dtype((np.float32, width)), len(digests))
         self._table = (digests, matrix) if len(digests) else None
+
+
+def _made_by(probe: NDArray[Any], db: sqlite3.Connection) -> bool:
+    """A model can change behind its name, so it is known by its vector for one fixed text."""
+    row = db.execute("SELECT vector FROM vectors WHERE digest = ?", [_PROBE]).fetchone()
+    stored = np.frombuffer(row[0] if row else b"", np.float32)
+    return stored.shape == probe.shape and bool(stored @ probe > 0.98)
 
 
 def _unit(vectors: Sequence[Sequence[float]]) -> NDArray[np.float32]:

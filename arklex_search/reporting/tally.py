@@ -13,6 +13,7 @@ from arklex_search.conversations import Conversations
 from arklex_search.conversations.schema import actions, turns
 from arklex_search.core.turn import Turn
 from arklex_search.documents.collection import Collection
+from arklex_search.language.topic import subjects
 from arklex_search.reporting.grouping import Asked, Group, grouped
 from arklex_search.workers import HandoffWorker, RAGWorker
 
@@ -86,6 +87,8 @@ def report(stored: Conversations, last_day: date, days: int) -> Report:
         kinds += ["marked"] * any(claim["verdict"] == "unsupported" for claim in answer["claims"])
         for kind in kinds:
             query = " ".join(dict.fromkeys(queries)) or message
+            if query != message and query.startswith(message) and len(subjects(message)) > 1:
+                query = message  # with no model, the rest is words of the question before it
             trouble[kind].append(
                 Asked(message, query[:_QUERY_CHARS], conversation, number, comment or "")
             )
