@@ -134,7 +134,7 @@ def as_service_error(error: Exception, name: str, seconds_left: float) -> Servic
     return ServiceError("bug", name, f"{name} raised {type(error).__name__}: {error}")
 
 
-def log_bug(error: Exception, name: str) -> None:
+def log_bug(error: BaseException, name: str) -> None:
     """Without the exception's own text, which could hold a message or a customer's data."""
     frames = without_secrets("".join(traceback.format_tb(error.__traceback__)[-3:]))
     logging.getLogger("arklex_search").error("%s raised %s\n%s", name, type(error).__name__, frames)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from arklex_search.language.intent import may_be_small_talk
 from benchmarks.data import arguments, rows
 from benchmarks.rewriting import history_of, searching_bot
 
@@ -21,7 +22,8 @@ def main():
         questions = [turn for turn in turns if turn.get("answerability") != "conversational"]
         sets[name] = [(turn["question"], history_of(turn)) for turn in questions]
 
-    print(f"{'':18} {'rows':>5} {'searched':>9} {'asked back':>11} {'chat':>7} {'baseline':>9}")
+    columns = f"{'searched':>9} {'asked back':>11} {'chat':>7} {'baseline':>9} {'doubtful':>9}"
+    print(f"{'':18} {'rows':>5} {columns}")
     with searching_bot(messages={"clarify": "Which?"}) as bot:
         for name, messages in sets.items():
             answers = [bot.ask(text, history) for text, history in messages]
@@ -35,12 +37,17 @@ def main():
             )
             total = len(messages)
             baseline = sum(not GREETING_WORDS.search(text) for text, _ in messages)
+            doubtful = sum(
+                a.worker == "SearchWorker" and may_be_small_talk(text)
+                for a, (text, _) in zip(answers, messages, strict=True)
+            )
             print(
                 f"{name:18} {total:5} {routes['searched'] / total:9.1%} "
                 f"{routes['back'] / total:11.1%} {routes['chat'] / total:7.1%} "
-                f"{baseline / total:9.1%}"
+                f"{baseline / total:9.1%} {doubtful / total:9.1%}"
             )
     print("The baseline searches every message without a word of greeting, thanks or farewell.")
+    print("A bot with a model has its planner decide on the doubtful ones, and searches the rest.")
 
 
 if __name__ == "__main__":

@@ -3,11 +3,14 @@
 import json
 import random
 import re
+import sys
 import time
-from datetime import date
+from datetime import date, datetime
+from typing import Annotated
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
+from pydantic import AfterValidator, Field, SecretStr
 
 from arklex_search import ActionWorker, Bot, UsageError
 from arklex_search.dialogue import gate, reading
@@ -78,6 +81,12 @@ def test_no_and_cancel_end_it(no):
         "I'm not sure",
         "I'm good",
         "I'll do it",
+        "Please confirm the details",
+        "Is all correct",
+        "ok so",
+        "one moment please",
+        "Yes, I don't need it",
+        "Please cancel the order",
         "is that right",
         "yes 👎",
         "yes, if it is free",
@@ -117,6 +126,11 @@ def test_no_objection_hides_among_agreeing_words():
         assert not is_clear_yes(reply, "cancel order") and not may_be_yes(
             reply, "cancel order", "A-17"
         )
+
+
+@pytest.mark.parametrize("word", ["it", "that is", "good", "please do it"])
+def test_a_long_run_of_agreeing_words_is_read_at_once(word):
+    assert not is_clear_yes("yes " + f"{word} " * (190 // (len(word) + 1)) + "x")
 
 
 def test_values_are_asked_one_at_a_time_and_zero_and_false_are_values():
@@ -168,7 +182,7 @@ def test_a_guest_must_sign_in_only_where_the_function_takes_a_user():
 
 def test_a_confirmation_expires(monkeypatch):
     (shop := Shop(expires_minutes=1)).say(*CANCEL)
-    monkeypatch.setattr(gate.time, "time", lambda real=time.time: real() + 61)
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + 61)
     assert "no longer valid" in shop.say("yes").text and not shop.ran
 
 
@@ -288,6 +302,125 @@ def test_a_host_graph_carries_an_action_and_a_tool_does_not():
     assert shop.ran == RAN
 
 
+def acting(function, *messages):
+    bot, history = (
+        Bot({"model": "extractive", "workers": {"name": "ActionWorker", "actions": function}}),
+        [],
+    )
+    for message in messages:
+        history += [*said(message), bot.ask(message, history)]
+    return history[1::2]
+
+
+def test_the_function_gets_exactly_what_was_shown():
+    def pay_bill(
+        cents: Annotated[int, AfterValidator(lambda euros: euros * 100)],
+        tags: list[str],
+        when: datetime,
+        parts: int = Field(2, ge=1),
+    ):
+        """Pay a bill.
+        Args:
+            cents: not for customers
+        """
+        return f"{cents} {tags} {when} {parts}"
+
+    *_, refused, asked, done = acting(
+        pay_bill, "Pay my bill", "5", "gas, oil", "tomorrow at 3", "2027-03-05 15:00", "yes"
+    )
+    assert refused.pending.kind == "value" and "YYYY-MM-DD HH:MM" in refused.text
+    assert (
+        asked.text.startswith('Pay a bill.\n- cents: `500`\n- tags: `["gas", "oil"]`')
+        and "parts: `2`" in asked.text
+    )
+    assert (done.status, done.text) == ("answered", "500 ['gas', 'oil'] 2027-03-05 15:00:00 2")
+
+
+@pytest.mark.parametrize("reply", ["not 3", "two hundred", "one moment"])
+def test_a_figure_is_not_taken_out_of_words_that_change_it(reply):
+    assert Shop().say("Book seats", reply).pending.notes["values"] == {}
+
+
+@pytest.mark.parametrize(
+    ("result", "status", "words"),
+    [
+        (lambda: {"ok": False}, "answered", "ok: False"),
+        (bool, "search_failed", "can't tell"),
+        (sys.exit, "search_failed", "can't tell"),
+    ],
+)
+def test_done_is_said_only_when_nothing_speaks_against_it(result, status, words):
+    def pay():
+        """Pay."""
+        return result()
+
+    answer = acting(pay, "Pay", "yes")[-1]
+    assert answer.status == status and words in answer.text
+
+
+@pytest.mark.parametrize("later", ["no", "never mind", "Did it work?"])
+def test_after_a_yes_whose_answer_was_lost_any_reply_is_told_that_it_ran(later, monkeypatch):
+    (shop := Shop()).say(*CANCEL)
+    shop.bot.ask("yes", shop.history, user="ann")
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + 3600)
+    assert shop.say(later).text.startswith("That was already done") and shop.ran == RAN
+
+
+@pytest.mark.parametrize(
+    ("message", "starts"),
+    [
+        ("Can you cancel my order?", True),
+        ("Hi, I'd like to cancel A-17", True),
+        ("Do not cancel my order", False),
+        ("What does it cost to cancel an order?", False),
+        ("Book reviews please", False),
+        ("my book of seats hasn't arrived", False),
+    ],
+)
+def test_with_no_model_only_a_request_starts_an_action_and_it_goes_before_documents(
+    message, starts, tmp_path
+):
+    (tmp_path / "a.md").write_text("# Cancelling an order\n\nYou can cancel an order for a day.")
+    answer = Shop(workers=[{"name": "RAGWorker", "docs": tmp_path}]).say(message)
+    assert (answer.worker == "ActionWorker") == starts
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["12 Elm Road, Leeds", "no", "14 Elm Road, Leeds"],
+        ["12 Elm Road, Leeds", "Who else can see 12 Elm Road Leeds?"],
+        ["can you use rosemary cottage on thistle lane"],
+        ["How Lane 12, St Albans"],
+    ],
+)
+def test_what_is_meant_for_a_form_is_not_searched(messages):
+    assert (shop := Shop()).say("Cancel my order", *messages).status == "answered"
+    assert not shop.web.queries
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        (),
+        ("ActionWorker: cancel\nActionWorker: book", filled(), filled()),
+        ("ActionWorker: both", '{"action": "cancel_order", "more": true}'),
+    ],
+)
+def test_a_second_request_is_not_dropped_in_silence(replies):
+    answer = Shop(*replies).say("Cancel my order and book seats")
+    assert answer.text.count("one thing at a time") == 1 and answer.pending.kind == "value"
+
+
+def secret(pin: SecretStr):
+    """Do it."""
+
+
+def yielding():
+    """Do it."""
+    yield
+
+
 def untyped(reference):
     """Do it."""
 
@@ -297,7 +430,14 @@ def starred(*references: str):
 
 
 @pytest.mark.parametrize(
-    ("action", "problem"), [(lambda: 0, "docstring"), (untyped, "needs a type"), (starred, "named")]
+    ("action", "problem"),
+    [
+        (lambda: 0, "docstring"),
+        (untyped, "needs a type"),
+        (starred, "named"),
+        (secret, "shown and stored"),
+        (yielding, "not yield"),
+    ],
 )
 def test_a_function_that_cannot_be_an_action_is_a_config_error(action, problem):
     with pytest.raises(UsageError, match=problem):

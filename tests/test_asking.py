@@ -118,10 +118,13 @@ def test_a_guest_is_asked_to_sign_in_and_nothing_is_searched():
 
 def test_what_is_a_request_for_a_person():
     asking = """I want to talk to a real person | human please | Can I speak with an agent?
-        | get me a human | connect me to customer service staff | I need to talk to someone"""
+        | get me a human | connect me to customer service staff | I need to talk to someone
+        | I need a human, this is useless | Is there a real person I can talk to? | talk to support
+        | Can I speak to someone about my order? | I want to speak to a manager"""
     others = """Am I talking to a real person? | I don't want to talk to a human | Are you human?
         | How do I talk to someone about grief? | Can I give my ticket to another person?
-        | I need a human resources template | How do I install the agent?"""
+        | I need a human resources template | How do I install the agent?
+        | I was talking to your agent. How much is parking? | Do I need to speak to a person?"""
     assert all(map(wants_person, asking.split("|")))
     assert not any(map(wants_person, others.split("|")))
 

@@ -188,6 +188,19 @@ def test_a_doubtful_match_is_offered_as_the_closest_and_a_poor_one_not_at_all(sh
     assert (poor.status, poor.cited) == ("no_evidence", [])
 
 
+def test_one_word_in_passing_is_not_stated_as_the_answer(shop):
+    bot, _ = shop(pages={**PAGES, "a.md": "# Returns\n\nHelmets cannot be returned after 3 days."})
+    assert bot.ask("How much is a helmet?").status == "no_evidence"
+    assert bot.ask("How long does a refund take?").status == "answered"
+
+
+def test_an_order_number_is_for_the_orders_and_not_the_web():
+    answer = Bot.from_file(ROOT / "configs/multi.yaml").ask(
+        "Where is order B-1?", user="customer-17"
+    )
+    assert (answer.status, answer.worker) == ("no_evidence", "DatabaseWorker")
+
+
 def test_a_follow_up_prefers_the_page_just_cited(shop):
     pages = {f"{name}.md": "# Times\n\nThe last one leaves at nine." for name in ("bus", "ferry")}
     bot, _ = shop(pages={name: f"{text} Ask at gate {len(name)}." for name, text in pages.items()})

@@ -49,6 +49,7 @@ Phrase = Literal[
     "done_before",
     "outcome_unknown",
     "cannot_act",
+    "one_at_a_time",
     "also_asked",
     "no_person",
     "passed_on",

@@ -101,10 +101,14 @@ def _imported(value: Any, info: ValidationInfo) -> Any:
     file, _, name = value.strip().rpartition(":")
     if not file.lower().endswith(".py"):
         raise ValueError("write it as file.py:name")
-    names = vars(load_file(_existing(_beside_the_file(Path(file), info))))
-    if name not in names:
-        raise ValueError(unknown_name("name", name, (key for key in names if key[0] != "_")))
-    return names[name]
+    found = load_file(_existing(_beside_the_file(Path(file), info)))
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise ValueError(
+                unknown_name("name", part, (key for key in dir(found) if key[0] != "_"))
+            )
+        found = getattr(found, part)
+    return found
 
 
 WORKER_ID = r"^[^\W\d][\w-]{0,63}$"

@@ -51,7 +51,9 @@ class Handoffs:
             index_elements=handoffs.primary_key, set_={"worker": worker}
         )
         with self._store.transaction() as db:
-            return str(db.scalar(either.returning(handoffs.c.id)))
+            handoff = str(db.scalar(either.returning(handoffs.c.id)))
+            db.execute(deliveries.delete().filter_by(handoff=handoff))  # a newer transcript follows
+        return handoff
 
     def open(self, handoff: str) -> bool:
         """Whether this call was the one to open it."""

@@ -14,7 +14,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from contextvars import Context
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -72,6 +72,8 @@ class TurnOptions(TypedDict, total=False):
     today: Day
     existing: bool
     """Refuse a `conversation` that has no turns, as one that was deleted."""
+    replies_to: str | None
+    """The id of the last answer that the user saw. A yes confirms no other."""
     retry: bool
     """If the conversation's last turn has this message, take its place."""
 
@@ -184,6 +186,7 @@ class Conversations:
             as_date(options.get("today"), self.bot.setup.rules),
         )
         channel, handoff = WITHOUT_ACTIONS, None
+        arrived = datetime.now(UTC).replace(tzinfo=None)
         async with self._in_order(conversation, owner):
             if conversation:
                 tail, handoff = await self._writer().run(partial(self._open, conversation, owner))
@@ -193,7 +196,9 @@ class Conversations:
                     printable(message)
                 ]:
                     tail = replace(tail, turns=tail.turns[:-1], replacing=True)
-                channel = self._channel(tail)
+                channel = self._channel(
+                    tail, _is_late(tail, message, arrived, options.get("replies_to"))
+                )
                 history = [said for turn in tail.turns for said in turn.as_messages()]
             # The last event waits until the turn is stored.
             log = TurnLog(lambda event: None if isinstance(event, AnswerEvent) else emit(event))
@@ -239,10 +244,10 @@ class Conversations:
         tail = self.store.tail(conversation, owner, HISTORY_TURNS)
         return tail, self.desk.of(tail)
 
-    def _channel(self, tail: "Tail") -> Channel:
+    def _channel(self, tail: "Tail", is_late: bool) -> Channel:
         from arklex_search.conversations.channel import StoredChannel
 
-        return StoredChannel(tail, self.store, self._writer(), self.desk)
+        return StoredChannel(tail, self.store, self._writer(), self.desk, is_late)
 
     @asynccontextmanager
     async def _in_order(self, conversation: str | None, owner: Owner) -> AsyncIterator[None]:
@@ -276,6 +281,16 @@ class Conversations:
                     await self._writer().written(spend)
                 else:
                     self._writer().write(spend)
+
+
+def _is_late(tail: "Tail", message: str, arrived: datetime, replies_to: str | None) -> bool:
+    """As the second of a double send is, or a message from a tab that shows an older answer."""
+    if not (tail.turns and tail.last) or tail.replacing:
+        return False
+    if replies_to:
+        return replies_to != tail.turns[-1].answer.id
+    is_repeat = printable(message) == tail.turns[-1].message
+    return arrived < tail.last[1] + timedelta(seconds=is_repeat)
 
 
 def _check(conversation: str | None, user: str | None) -> None:

@@ -89,11 +89,13 @@ class Conversation(Summary):
 
     def as_task(self) -> dict[str, Any]:
         """A task file that replays this and expects the same outcomes, ready to be edited."""
-        turns = [
-            {"user": turn.message, "expect": _outcome(turn.answer)}
-            for turn in self.turns
-            if turn.message and turn.answer.text
-        ]
+        turns = []
+        for turn in self.turns:  # a replay must not act, or call a person, once more
+            if turn.answer.handoff:
+                break
+            turns += [{"user": turn.message, "expect": _outcome(turn.answer)}] * bool(turn.message)
+            if turn.answer.pending and turn.answer.pending.kind == "confirm":
+                break
         user = {"user_id": self.user} if self.user else {}
         return {
             "today": self.turns[-1].today.isoformat(),

@@ -187,6 +187,10 @@ class Store:
             ActionRecord.model_validate_json(earlier) if earlier else ActionRecord(key=record.key)
         )
 
+    def has_run(self, key: str) -> bool:
+        with self.transaction() as db:
+            return bool(db.scalar(sa.select(actions.c.key).filter_by(bot=self.bot, key=key)))
+
     def settle(self, tail: Tail, record: ActionRecord) -> None:
         claimed = actions.update().filter_by(bot=self.bot, key=record.key, conversation=tail.row_id)
         with self.transaction() as db:

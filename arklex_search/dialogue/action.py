@@ -2,23 +2,34 @@
 
 import asyncio
 import inspect
+import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, get_type_hints
 
+import pydantic
 from pydantic import AfterValidator, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from arklex_search.config.options import Imported
 from arklex_search.core.turn import Turn
 from arklex_search.language import replies
 from arklex_search.language.dates import parse_date
 from arklex_search.language.terms import terms, words
+from arklex_search.language.topic import subjects
 from arklex_search.text.plain import one_line
 
 _SUPPLIED = ("user", "idempotency_key")
 _LONGEST_VALUE = 2000
+_HINTS = {
+    "boolean": "yes/no",
+    "date": "YYYY-MM-DD",
+    "date-time": "YYYY-MM-DD HH:MM",
+    "time": "HH:MM",
+}
 _AS_TYPED = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False)
 
 
@@ -31,54 +42,69 @@ class Rejected(Exception):
 
 
 class Field:
-    """A parameter that the user gives. Its values are kept in their JSON form."""
+    """A parameter that the user gives. Its values are kept in a JSON form."""
 
     def __init__(self, parameter: inspect.Parameter, hint: Any) -> None:
         self.name, self.label = parameter.name, parameter.name.replace("_", " ").strip()
         self.required, self.default = parameter.default is parameter.empty, parameter.default
-        self.type = TypeAdapter[Any](list[hint], config=_AS_TYPED)  # a bare model takes no config
-        whole = self.type.json_schema()
-        self.schema: dict[str, Any] = whole["items"]
-        for name, definition in whole.get("$defs", {}).items():
-            if self.schema.get("$ref") == f"#/$defs/{name}":
-                self.schema = {
-                    k: v
-                    for k, v in (definition | {"description": ""} | self.schema).items()
-                    if v and k not in ("$ref", "title")
-                }
+        if isinstance(info := self.default, FieldInfo):  # as in `count: int = Field(1, ge=1)`
+            self.required, self.default = (
+                info.is_required(),
+                info.get_default(call_default_factory=True),
+            )
+            hint = Annotated[hint, pydantic.Field(description=info.description), *info.metadata]
+        self._type = TypeAdapter[Any](list[hint], config=_AS_TYPED)  # a bare model takes no config
+        whole = self._type.json_schema()
+        self.schema: dict[str, Any] = _inlined(whole["items"], whole.get("$defs", {}))
         self.kind = next(iter(self.schema.get("anyOf", [])), {}) | self.schema
         self.takes_any_text = self.kind.get("type") == "string" and not {
             "enum",
             "pattern",
             "format",
         } & {*self.kind}
+        if "writeOnly" in str(whole):
+            raise ValueError(f"{self.name} is a secret, but values are shown and stored")
 
-    def checked(self, value: Any) -> Any:
-        """Raises `Rejected`. 0 and false are values."""
-        if value == "" or len(str(value)) > _LONGEST_VALUE:
-            raise Rejected("", self.name)
-        if isinstance(value, bool) and self.kind.get("type") in ("integer", "number"):
+    def value(self, kept: Any) -> Any:
+        """As the function gets it."""
+        return self._type.validate_python([kept])[0]
+
+    def shown(self, kept: Any) -> Any:
+        return self._type.dump_python([self.value(kept)], mode="json")[0]
+
+    def checked(self, given: Any) -> Any:
+        """The form to keep. Raises `Rejected`. 0 and false are values."""
+        is_flag = isinstance(given, bool) and self.kind.get("type") in ("integer", "number")
+        is_timestamp = self.kind.get("format") in _HINTS and re.fullmatch(r"[\d.]+", str(given))
+        if given == "" or is_flag or is_timestamp or len(str(given)) > _LONGEST_VALUE:
             raise Rejected("", self.name)
         try:
-            return self.type.dump_python(self.type.validate_python([value]), mode="json")[0]
+            value, tidied = self.value(given), self.shown(given)
         except ValidationError as error:
             problem = error.errors()[0]
             worded = not re.search("pattern|parsing|_type", problem["type"])  # for a customer
             reason = problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
             raise Rejected(reason * worded, self.name) from None
+        with suppress(ValidationError):  # a validator that converts must not convert twice
+            if self.value(tidied) == value:
+                return tidied
+        return given
 
     def read(self, message: str, turn: Turn) -> Any:
         """The value in a reply, without a model: all of it, or the one part that fits."""
-        parts: list[Any] = replies.figures_in(message)
+        whole: Any = replies.bare_value(message)
+        parts: list[Any] = replies.figures_in(message) * replies.has_plain_value(message)
         if self.kind.get("type") == "boolean":
             parts = [True] * replies.is_clear_yes(message) + [False] * replies.is_no(message)
         elif choices := self.kind.get("enum"):
-            said = f" {' '.join(words(message))} "
+            said = f" {' '.join(words(message))} " * replies.has_plain_value(message)
             parts = [each for each in choices if f" {' '.join(words(str(each)))} " in said]
-        elif self.kind.get("format") == "date":  # a bare number would pass for a timestamp
-            return self.checked(parse_date(replies.bare_value(message), turn.today) or "")
+        elif self.kind.get("format") == "date":
+            whole, parts = str(parse_date(whole, turn.today) or ""), []
+        elif self.kind.get("type") == "array":
+            whole, parts = re.split(r"\s*[,;\n]\s*", whole), []
         try:
-            return self.checked(replies.bare_value(message))
+            return self.checked(whole)
         except Rejected:
             if len(parts) != 1:
                 raise
@@ -89,8 +115,7 @@ class Field:
         about = self.schema.get("description") or ", ".join(map(str, self.kind.get("enum", [])))
         if "?" in about:
             return str(about)
-        hints = {"boolean": "yes/no", "date": "YYYY-MM-DD"}
-        about = about or hints.get(self.kind.get("format") or self.kind.get("type", ""))
+        about = about or _HINTS.get(self.kind.get("format") or self.kind.get("type", ""))
         name = f"{self.label} ({about.rstrip('.')})" if about else self.label
         return turn.phrase("ask_value").replace("{name}", name)
 
@@ -99,8 +124,10 @@ class Action:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not (inspect.isroutine(function) and (about := inspect.getdoc(function))):
             raise ValueError("an action is a function with a docstring, which the user is shown")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise ValueError(f"{function.__name__} must return its result, not yield it")
         self.function, self.name = function, function.__name__
-        self.purpose = one_line(about.partition("\n\n")[0])
+        self.purpose = one_line(re.split(r"\n\s*(?:\n|:|\w+:\n)", about)[0])
         self._parameters = inspect.signature(function).parameters
         self.fields: dict[str, Field] = {}
         try:
@@ -126,51 +153,65 @@ class Action:
         return {"type": "object", "properties": {n: f.schema for n, f in self.fields.items()}}
 
     def match(self, message: str) -> float:
-        """How plainly the message asks for this. It needs the verb of its name or purpose."""
-        said, named, purpose = (
-            terms(message),
-            terms(self.name.replace("_", " ")),
-            terms(self.purpose),
-        )
-        verbs, others = {*named[:1], *purpose[:1]}, {*named[1:], *purpose[1:]}
-        if verbs.isdisjoint(said):
-            return 0
-        shared = len(others.intersection(said))
-        if replies.is_question(message):  # "What does it cost to cancel?" is for the documents
-            return 0.3
-        return (
-            1 - 0.1 / (1 + shared)
-            if shared or said[0] in verbs or replies.figures_in(message)
-            else 0.4
-        )
+        """How plainly the message asks for this: 0, or from 0.5 to 1."""
+        named, purpose = terms(self.name.replace("_", " ")), terms(self.purpose)
+        verbs, others, best = {*named[:1], *purpose[:1]}, {*named[1:], *purpose[1:]}, 0.0
+        for clause in re.split(r"[.,;!?](?!\w)| and ", message[:400]):
+            request = replies.request_in(clause)
+            if verbs.isdisjoint(terms(request.partition(" ")[0])) or replies.denies(clause):
+                continue
+            shared, rest = (
+                len(others.intersection(said := terms(request))),
+                subjects(" ".join(request.split()[1:])),
+            )
+            if shared or not rest or (replies.figures_in(clause) and len(said) < 4):
+                best = max(best, 1 - 0.5 / (1 + shared))
+        return best
 
-    def summary(self, values: Mapping[str, Any]) -> str:
-        """What would be done, with every value exactly as the function would get it."""
+    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Every value that the function would get, defaults included, in its order."""
+        return {
+            name: field.shown(values[name])
+            if name in values
+            else to_jsonable_python(field.default, fallback=str)
+            for name, field in self.fields.items()
+            if name in values or field.default is not None
+        }
+
+    def summary(self, shown: Mapping[str, Any]) -> str:
         lines = (
-            f"- {self.fields[name].label}: `{_shown(value)}`" for name, value in values.items()
+            f"- {name.replace('_', ' ').strip()}: `{_inert(value)}`"
+            for name, value in shown.items()
         )
         return "\n".join([self.purpose, *lines])
 
-    def completed(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """In the function's order, and with the defaults that it would use."""
-        whole = {}
-        for name, field in self.fields.items():
-            with suppress(Rejected):
-                if name in values or not (field.required or field.default is None):
-                    whole[name] = values[name] if name in values else field.checked(field.default)
-        return whole
-
     async def run(self, values: Mapping[str, Any], user: str | None, key: str) -> Any:
-        given = {name: self.fields[name].type.validate_python([v])[0] for name, v in values.items()}
+        given = {
+            n: f.value(values[n]) if n in values else f.default for n, f in self.fields.items()
+        }
         supplied = zip(_SUPPLIED, (user, key), strict=True)
         given |= {name: value for name, value in supplied if name in self._parameters}
         result = await asyncio.to_thread(self.function, **given)
         return await result if inspect.isawaitable(result) else result
 
 
-def _shown(value: Any) -> str:
+def _inlined(schema: Any, definitions: Mapping[str, Any], depth: int = 0) -> Any:
+    """Without references, titles and the docstrings of classes, none of which are for the user."""
+    if isinstance(schema, list):
+        return [_inlined(each, definitions, depth) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    target = definitions.get(str(schema.get("$ref")).rpartition("/")[2], {}) if depth < 5 else {}
+    whole = {key: target[key] for key in target if key not in ("title", "description")} | schema
+    return {
+        k: _inlined(v, definitions, depth + bool(target)) for k, v in whole.items() if k != "$ref"
+    }
+
+
+def _inert(value: Any) -> str:
     """Nothing in it can end its code span, start a line or hide."""
-    text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = ("yes" if value else "no") if isinstance(value, bool) else text
     return "".join(c if c.isprintable() and c != "`" else f"\\u{ord(c):04x}" for c in text)
 
 

@@ -35,6 +35,8 @@ class Channel:
     """A caller who holds the history. Only this process remembers what ran."""
 
     trusts_history = False
+    is_late = False
+    """Whether the message was written before its sender could have seen the last answer."""
 
     def __init__(self, carries_actions: bool) -> None:
         self.carries_actions = carries_actions
@@ -44,6 +46,9 @@ class Channel:
         """Take the right to run it. If that was taken before, the record of that run."""
         earlier = self._ran.setdefault(record.key, record)
         return None if earlier is record else earlier
+
+    async def has_run(self, key: str) -> bool:
+        return key in self._ran
 
     async def settle(self, record: ActionRecord) -> None:
         self._ran[record.key] = record

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from arklex_search.core.turn import Turn
+from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Answer, Pending, Plan
 from arklex_search.core.worker import BaseWorker
+from arklex_search.dialogue.channel import current_channel
 from arklex_search.dialogue.reading import is_new_subject
 from arklex_search.language import replies
 from arklex_search.language.sentences import sentences
+from arklex_search.language.topic import subjects
 
 MOST_TRIES = 3
 
@@ -24,10 +26,15 @@ class Flow:
         if (taker := self._handoff or self._chat) and replies.wants_person(message):
             return Plan(taker, intent="person")
         if pending is None:
-            return self._after_a_prompt(turn)
+            return await self._late_reply(turn)
+        if pending.kind == "confirm" and await current_channel().has_run(
+            str(pending.notes.get("key"))
+        ):
+            return Plan(pending.worker, intent="reply")  # a yes came, and its answer was lost
         if self._chat and replies.gives_up(message):
             return Plan(self._chat, intent="reply")
-        if replies.may_change_subject(message) and await is_new_subject(pending, turn):
+        asks = replies.may_change_subject(message) and not _repeats_a_value(message, pending)
+        if asks and await is_new_subject(pending, turn):
             return None
         return Plan(pending.worker, intent="reply")
 
@@ -50,8 +57,13 @@ class Flow:
 
     def join(self, answer: Answer | None, said: Sequence[Answer]) -> Answer:
         """Only one question can be open, and it goes last."""
-        asking = [each for each in said if each.pending][:1]
-        ending = [each for each in said if not each.pending] + asking
+        asking, ending = (
+            [each for each in said if each.pending],
+            [each for each in said if not each.pending],
+        )
+        if asking[1:] and (one := current_turn().phrase("one_at_a_time")) not in asking[0].text:
+            ending.append(Answer(text=one))
+        ending += asking[:1]
         text = "\n\n".join(dict.fromkeys(each.text for each in (answer, *ending) if each))
         first = answer if answer and answer.status != "no_evidence" else ending[-1]
         pending, handoff = self._pending_of(ending[-1]), any(each.handoff for each in said)
@@ -70,15 +82,29 @@ class Flow:
         pending = turn.history[-1].pending if turn.history else None
         return pending if pending and pending.worker in self._workers else None
 
-    def _after_a_prompt(self, turn: Turn) -> Plan | None:
-        """A bare yes or no after a worker's own words, such as "Reply YES to cancel"."""
+    async def _late_reply(self, turn: Turn) -> Plan | None:
+        """A value just after its question was dropped, or a bare yes to "Reply YES to cancel"."""
         last = turn.history[-1] if turn.history else None
         worker = self._workers.get(last.worker) if last and not last.sources else None
+        ended = last and last.content.endswith((turn.phrase("dropped"), turn.phrase("gave_up")))
+        if worker and worker.looks_up and ended and not replies.may_change_subject(turn.message):
+            takers = [each for each in self._workers.values() if each.on_request]
+            if replies.offers_value(turn.message) and not any(
+                [await w.relevance(turn.message) for w in takers]
+            ):
+                return Plan(worker.name, intent="reply")
         if worker and worker.looks_up and not (worker.on_request or worker.uses_web):
             stock = last and last.content in (turn.phrase("no_evidence"), turn.phrase("sign_in"))
             if replies.is_yes_or_no(turn.message) and not stock:
                 return Plan(worker.name, intent="reply")
         return None
+
+
+def _repeats_a_value(message: str, pending: Pending) -> bool:
+    """Then it is about the form, and must not go to the web as another subject."""
+    values = pending.notes.get("values")
+    given = (subjects(str(value)) for value in values.values()) if isinstance(values, dict) else ()
+    return any(len(each) > 1 and each <= subjects(message) for each in given)
 
 
 def _is_same(now: Pending, before: Pending) -> bool:

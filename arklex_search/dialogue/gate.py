@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import json
 import secrets
-import time
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
@@ -13,7 +13,7 @@ from arklex_search.core.turn import Said, Turn
 from arklex_search.core.types import Answer, Failure, Pending
 from arklex_search.dialogue.action import Action, Rejected
 from arklex_search.dialogue.channel import ActionRecord, Channel, current_channel
-from arklex_search.errors import log_bug
+from arklex_search.errors import UsageError, log_bug
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
 
@@ -50,7 +50,7 @@ def ask(question: str, kind: Any, form: Form, worker: str, turn: Turn, lead: str
 
 
 def open_form(pending: Pending, turn: Turn) -> Form | None:
-    """None if it has expired, or is not what this user was last shown."""
+    """None if it is not what this user was last shown."""
     try:
         form = Form.model_validate(pending.notes)
     except ValidationError:
@@ -59,17 +59,18 @@ def open_form(pending: Pending, turn: Turn) -> Form | None:
     sealed = hmac.compare_digest(form.seal.encode(), _seal(form, pending, turn).encode())
     shown = last.role == "assistant" and last.content.endswith(pending.question)
     trusted = current_channel().trusts_history or (sealed and shown)
-    return form if trusted and time.time() < form.expires else None
+    return form if trusted else None
 
 
 async def run_once(action: Action, form: Form, turn: Turn) -> str:
     """What to tell the user. Raises `Rejected` if the function did, and changed nothing."""
     channel = current_channel()
-    record = ActionRecord(key=form.key, action=action.name, values=form.values, user=turn.user)
+    shown = action.shown(form.values)
+    record = ActionRecord(key=form.key, action=action.name, values=shown, user=turn.user)
     if earlier := await channel.claim(record):
         record = earlier
     else:  # it runs to its end and is recorded, even if the turn is cancelled
-        _running.add(task := asyncio.create_task(_run(action, record, channel)))
+        _running.add(task := asyncio.create_task(_run(action, form, record, channel)))
         task.add_done_callback(_running.discard)
         with turn.stage("act"):
             await asyncio.wait([task], timeout=turn.seconds_left)
@@ -78,7 +79,7 @@ async def run_once(action: Action, form: Form, turn: Turn) -> str:
         raise Rejected(record.result, record.field)
     if record.status == "done":
         if earlier:
-            what = action.summary(record.values) * (record.values != form.values)
+            what = action.summary(record.values) * (record.values != shown)
             return "\n\n".join(filter(None, [turn.phrase("done_before"), what, record.result]))
         return record.result or turn.phrase("done")
     failed = record.status == "failed"
@@ -87,10 +88,14 @@ async def run_once(action: Action, form: Form, turn: Turn) -> str:
     say(turn.phrase("outcome_unknown"), status="search_failed", error=error)
 
 
-async def _run(action: Action, record: ActionRecord, channel: Channel) -> ActionRecord:
+async def _run(action: Action, form: Form, record: ActionRecord, channel: Channel) -> ActionRecord:
     outcome: dict[str, Any]
     try:
-        result = await action.run(record.values, record.user, record.key)
+        result = await action.run(form.values, record.user, record.key)
+        if result is False:
+            raise UsageError("an action says what went wrong by raising Rejected")
+        if isinstance(result, Mapping):  # it may well say that nothing was done
+            result = "; ".join(f"{name}: {value}" for name, value in result.items())
         outcome = {"status": "done", "result": printable(result) if isinstance(result, str) else ""}
     except Rejected as rejected:
         outcome = {
@@ -98,7 +103,7 @@ async def _run(action: Action, record: ActionRecord, channel: Channel) -> Action
             "result": printable(str(rejected)),
             "field": rejected.field,
         }
-    except Exception as error:
+    except BaseException as error:  # `sys.exit` would end the loop of every turn
         log_bug(error, action.name)
         outcome = {"status": "failed", "result": type(error).__name__}
     await channel.settle(record := record.model_copy(update=outcome))

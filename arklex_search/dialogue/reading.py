@@ -6,7 +6,7 @@ import random
 import re
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Pending
@@ -41,7 +41,10 @@ _VALUES = (
     "the user stated or plainly referred to, and never guess. 0 and false are values. Write dates "
     "as YYYY-MM-DD where the schema says date, and otherwise keep the user's wording. "
 )
-_OPENING = 'If the user asks for none of the actions, reply {"action": null}.'
+_OPENING = (
+    'If the user asks for none of the actions, reply {"action": null}. If they ask for several '
+    'things to be done, give the first and add "more": true.'
+)
 _GOING_ON = (
     "The form is for {} and holds {}. Give only what the last message adds or changes. If it only "
     'refuses, or asks to stop, reply {{"action": null}}.'
@@ -67,10 +70,18 @@ async def agrees(turn: Turn) -> bool:
     return said == [(str(n), verdict) for n, (_, verdict) in enumerate(lines, 1)]
 
 
+class Filled(NamedTuple):
+    """The action that the user wants, if any, and unchecked values. None clears an optional one."""
+
+    action: Action | None
+    values: dict[str, Any]
+    wants_more: bool = False
+
+
 async def fill_in(
     actions: Sequence[Action], form: tuple[str, dict[str, Any]] | None, turn: Turn
-) -> tuple[Action | None, dict[str, Any]] | None:
-    """The action that the user wants, and unchecked values. None if no model could say."""
+) -> Filled | None:
+    """None if no model could say."""
     listed = "\n".join(
         f"{a.name}: {a.purpose} {json.dumps(a.schema['properties'])}" for a in actions
     )
@@ -89,10 +100,12 @@ async def fill_in(
             {each.name: each for each in actions}[str(reply["action"])] if reply["action"] else None
         )
         values = reply.get("values") if isinstance(reply.get("values"), dict) else {}
-        known = action.fields if action else {}
-        return action, {
-            name: v for name, v in values.items() if name in known and v not in (None, "")
+        fields = action.fields if action else {}
+        known = {name: v for name, v in values.items() if name in fields and v != ""}
+        said_of = {
+            name: v for name, v in known.items() if v is not None or not fields[name].required
         }
+        return Filled(action, said_of, reply.get("more") is True)
     return None
 
 

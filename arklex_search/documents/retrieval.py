@@ -10,6 +10,7 @@ from arklex_search.core.types import Message, Source
 from arklex_search.documents.index import Index
 from arklex_search.documents.passages import Passage
 from arklex_search.language.keywords import keywords, query_terms
+from arklex_search.language.question import VAGUE
 from arklex_search.text.ranking import bm25
 from arklex_search.text.tokens import count_tokens
 
@@ -82,7 +83,7 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
         if wording.similarities:
             cosines = wording.similarities.of([passage.digest for passage in passages])
         by_meaning = _scaled([max((cosine or 0) - _UNRELATED, 0) for cosine in cosines])
-        rare = {term: index.corpus.idf(term) for term in terms}
+        rare = {term: index.corpus.idf(term) for term in set(terms) - VAGUE or terms}
         for i, cosine in enumerate(cosines):
             if not (wording.finds or scores[i]):
                 continue

@@ -54,7 +54,7 @@ def excerpts(
     pages = [QuotedSource(source) for source in evidence if source.kind != "database"]
     pages = [page for page in pages if page.quotes]
     if pages and pages[0].source.confidence is not None:
-        found += _best_passages(pages)
+        found += _best_passages(question, pages)
     else:
         follows_up = history and query != message
         just_cited = {source.url for source in history[-1].sources} if follows_up else set()
@@ -68,13 +68,14 @@ def _excerpt(page: QuotedSource, chosen: set[int], likely: bool = True) -> Excer
     return Excerpt(text, page.source.title or page.source.url, likely)
 
 
-def _best_passages(pages: list[QuotedSource]) -> Iterator[Excerpt]:
+def _best_passages(question: Question, pages: list[QuotedSource]) -> Iterator[Excerpt]:
     """Where a retriever says how sure it is, its first passage, and its second if as likely."""
     for place, page in enumerate(pages[:2]):
         confidence = page.source.confidence or 0
         if confidence >= (_LIKELY if place else _CLOSE):
             first = {i for i, quote in enumerate(page.quotes) if quote.passage == 0}
-            yield _excerpt(page, first, confidence >= _LIKELY)
+            has_figure = any(_fit(question, page.quotes[i].text) == 1 for i in first)
+            yield _excerpt(page, first, confidence >= _LIKELY and has_figure)
 
 
 def _rows(question: Question, message: str, source: Source) -> str:

@@ -18,7 +18,7 @@ _FORMS = [
 ]
 _AGO = re.compile(r"\b(\d{1,4}|an?|one) ?(sec|min|h|d|w|mo|y)[a-z]* ago\b")
 _DAYS = {"sec": 1 / 86400, "min": 1 / 1440, "h": 1 / 24, "d": 1, "w": 7, "mo": 30, "y": 365}
-_NAMED_DAYS = {"today": 0, "just now": 0, "yesterday": 1}
+_NAMED_DAYS = {"today": 0, "just now": 0, "yesterday": 1, "tomorrow": -1}
 _NOW = re.compile(
     r"\b(?:latest|newest|recent(?:ly)?|current(?:ly)?|now(?:adays)?|today|tonight|yesterday"
     r"|tomorrow|news|breaking|upcoming|so far|these days|at the moment|up.to.date|weather|forecast"

@@ -19,7 +19,7 @@ _REQUEST = re.compile(
     re.IGNORECASE,
 )
 # These say what kind of answer is wanted; a page that gives it seldom uses the word.
-_VAGUE = frozenset(
+VAGUE = frozenset(
     terms(
         "news result update information info detail happen explain describe summary overview "
         "compare versus vs difference policy rule thing something anything kind type name called "
@@ -40,12 +40,13 @@ _NUMBER = (
 )
 _TIME = (
     rf"\b(?:\d{{4}}|\d\d?[:/]\d\d|\d\d? ?[ap]\.?m|(?:{'|'.join(MONTHS)})\b"
+    r"|(?:from|at) \d"
     r"|\w*day|hour|week|month|year|tomorrow|tonight|morning|evening|after|before|when|once|until)"
 )
 # How a question asks for a figure, and what the answer must then hold.
 _FIGURES = {
     re.compile(r"\b(?:when|(?:what|which) (?:year|time|day|date))\b"): re.compile(_TIME, re.I),
-    re.compile(r"\b(?:costs?|prices?)\b"): re.compile(
+    re.compile(r"\b(?:costs?|prices?|how much (?:is|are))\b"): re.compile(
         r"[$€£¥₹]|\b(?:dollar|euro|pound|yen|cent|usd|eur|gbp|free|fee|fare|cost|price|charge)",
         re.I,
     ),
@@ -125,7 +126,7 @@ def _content(text: str) -> list[str]:
 
 def _weights(asked: list[str], own: set[str]) -> Weights:
     """Terms brought in from the conversation never outweigh the user's own."""
-    weights = {term: _VAGUE_WEIGHT if term in _VAGUE else 1.0 for term in asked}
+    weights = {term: _VAGUE_WEIGHT if term in VAGUE else 1.0 for term in asked}
     added = weights.keys() - own
     said = sum(weight for term, weight in weights.items() if term in own)
     if added and said >= 1:

@@ -2,26 +2,37 @@
 
 import re
 
+import regex
+
 from arklex_search.language.lexicon import NUMBERS
 from arklex_search.language.terms import words
 from arklex_search.language.topic import subjects
 
 _YES = r"yes|yeah|yep|yup|si|oui|ja|sim|是|是的|はい"
 _AGREES = (
-    rf"{_YES}|sure|ok|okay|correct|right|true|accurate|confirm(?:ed)?|agreed?|approved?|perfect"
-    r"|absolutely|exactly|definitely|certainly|indeed|of course|affirmative|proceed|works?"
-    r"|go (?:ahead|on)|(?:please|lets?) do|do it|you got it|^that (?:is )?it$"
-    r"|(?:sounds?|looks?|seems) (?:good|great|fine)|that(?: is| would be)? (?:good|great)"
+    rf"{_YES}|sure|ok|okay|absolutely|exactly|definitely|certainly|indeed|of course|you got it"
+    r"|(?<!please )(?:i )?(?:confirm(?:ed)?|agreed?|approved?)(?: it| that| this)?"
+    r"|(?:you can )?(?:proceed|go ahead|go on)|(?:please|lets?) do(?: it| that)?|do it"
+    r"|(?:(?:that|thats|this|it|you|all|everything|the information)(?: is| are| would be)? )?"
+    r"(?:(?:all|very|just|totally) )?(?:correct|right|true|accurate|perfect|affirmative)"
+    r"|(?:that |this |it )?(?:works|(?:would|will) work|(?:sounds?|looks) (?:good|great|fine))"
+    r"|that(?: is| would be)? (?:good|great)|^that (?:is )?it$|that (?:is )?a yes"
 )
-_PADDING = (
-    r"that|thats|this|it|is|i|an?|all|everything|the (?:details|information)|and|then|now|please"
-    r"|very|just|totally|really|so|much|thanks|thank you|good|great|fine|better|would|will|be"
-    r"|sounds?|got it|(?:for|to|with) me|what i (?:want|said)|you (?:are )?(?:right|correct|can)"
+# These go with a yes, but alone they may be a polite no.
+_COURTESY = (
+    r"please|thanks|thank you|very much|then|better|got it|(?:for|to|with) me|that (?:is )?it"
+    r"|(?:(?:that|thats|it)(?: is)? )?(?:good|great|fine)|what i want"
+    r"|(?<=yes )i (?:am|do)|(?<!^)it(?: is)?(?! \w)"
 )
-_CLEAR_YES = re.compile(
-    rf"(?!(?:\w+ )?(?:is|would|will|do) (?:that|this|it|i)\b \w|.*\bi (?:will|would)\b)"
-    rf"(?=.*\b(?:{_AGREES})\b)(?:\b(?:{_AGREES}|{_PADDING})\b ?)+"
+# After the word yes itself, words like these can only add to it.
+_APPROVING = (
+    r"that|thats|this|it|its|is|are|be|would|will|i|you|me|for|to|a|the|all|and|so|very|really|just"
+    r"|totally|everything|have|can|like|info|information|details|sounds?|seems?|looks?|work|do"
+    r"|nice|awesome|excellent|lovely|wonderful|correctly|definitely|said|wanted|now|much"
 )
+# (?p) takes the longest phrase at each place, so a reply is cut up once and never backtracked.
+_PHRASE = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY})\b")
+_AFTER_YES = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY}|{_APPROVING})\b")
 _NO = r"no|nope|nah|non|nein|nao|不|不要|いいえ"
 _STOPS = r"cancel|stop|abort|halt|quit|never ?mind|forget (?:it|that)"
 _DENIES = re.compile(
@@ -29,7 +40,9 @@ _DENIES = re.compile(
     r"|(?:do|does|did|is|are|was|ca|wo|would|could|should|have)nt)\b"
 )
 _CHANGES = re.compile(r"\b(?:change|instead|rather|actually|make (?:it|that)|meant?|only|except)\b")
-_HESITATES = re.compile(r"\b(?:maybe|perhaps|unsure|wait|hold on|later|if|unless|repeat|again)\b")
+_HESITATES = re.compile(
+    r"\b(?:maybe|perhaps|unsure|wait|hold on|moment|later|if|unless|repeat|again)\b"
+)
 _UNSURE = re.compile(r"\b(?:maybe|sure|know\w*|idea|clue|certain|understand|hear|catch|say)\b")
 _OPENER = r"(?:(?:and|but|so|also|actually|wait|oh|hey|sorry|by the way|first|please) )*"
 _ASKS_WHAT = re.compile(
@@ -41,21 +54,33 @@ _ASKS_WHETHER = re.compile(
     r"(?:i|you|we|it|there|the|this|that|my|they|an?) "
 )
 _WANTS_PERSON = re.compile(
-    r"\b(?:(?:talk|speak|chat)\w* (?:to|with)|(?:connect|transfer|put) me (?:through )?(?:to|with))"
-    r" (?:an? |the |your )?(?:(?:real|live|actual|human|support|customer service) )*"
-    r"(?:person|human|agent|operator|representative|staff|some(?:one|body)(?= *$| please| real))"
-    r"|\b(?:want|need|like|get me|give me) an? (?:(?:real|live|actual) (?:person|agent|human)"
-    r"|human)(?= *$| please| now| being| to )"
-    r"|^(?:an? )?(?:real person|human|live agent|agent|operator|representative)(?: please)?$"
+    r"\b(?:(?:talk|speak|chat) (?:to|with)|(?:connect|transfer|put) me (?:through )?(?:to|with))"
+    r" (?:an? |the |your )?(?:(?:support|customer service) )?(?:person|human|agent|operator|manager"
+    r"|representative|staff|support|customer service|some(?:one|body)(?=$| please| about my))\b"
+    r"|\b(?:real|live|actual) (?:person|human|agent)\b(?! in| behind)"
+    r"|\b(?:want|need|like|get me|give me) a human(?=$| please| now| being| to )"
+    r"|^(?:an? )?(?:human|agent|operator|representative)(?: please)?$"
 )
-_LEAD_IN = re.compile(r"(?i)^(?:no[,.]? )?(?:it['’]?s|it is|(?:make|change) (?:it|that)(?: to)?) ")
+_NOT_WANTED = re.compile(
+    r"\b(?:dont|not|no need|was|were|am i|are you|is (?:this|it)|do i|did|who)\b"
+)
+_REQUEST = re.compile(
+    r"(?:(?:hi|hello|ok|so|also|and|now|please|just|help me|lets?|(?:can|could|would) (?:you|i|we)"
+    r"|(?:i|we) (?:\w+ )?(?:want|need|like|wish|have) to) )*"
+)
+_LEAD_IN = re.compile(
+    r"(?i)^(?:no[,.] )?(?:(?:it['’]?s|it is|(?:make|change) (?:it|that)(?: to)?) )?"
+)
 
 
 def is_clear_yes(message: str, doing: str = "") -> bool:
     """Nothing but agreement. After a yes it may name what it agrees to: "Yes, cancel it"."""
     if not re.fullmatch(r"[\w\s,.!'’。！，-]{1,200}", message) or ".." in message:
         return False
-    return bool(_CLEAR_YES.fullmatch(_without_echo(message, doing)))
+    text = _without_echo(message, doing)
+    says_yes = re.match(rf"(?:{_YES})\b(?! (?:can|will|would|do|are|is) \w+ |.* i will)", text)
+    phrases = (_AFTER_YES if says_yes else _PHRASE).findall(text)
+    return " ".join(phrases) == text and any(re.fullmatch(_AGREES, each) for each in phrases)
 
 
 def may_be_yes(message: str, doing: str, shown: str) -> bool:
@@ -67,22 +92,43 @@ def may_be_yes(message: str, doing: str, shown: str) -> bool:
     return len(message) < 400 and not (objects or new or re.search(rf"\b(?:{_STOPS})\b", text))
 
 
-def is_no(message: str) -> bool:
-    """A refusal that offers nothing in its place."""
+def is_no(message: str, doing: str = "") -> bool:
+    """A refusal that offers nothing in its place. "Cancel it" is none, if that is `doing`."""
     text = _plain(message)
-    refuses = (_DENIES.search(text) and not _UNSURE.search(text)) or is_stop(message)
-    return bool(refuses) and not (
-        _CHANGES.search(text) or figures_in(message) or _has_name(message)
-    )
+    if re.search(rf"^(?:{_YES})\b|no problem|(?<!dont )(?<!not )go ahead", text) or offers_value(
+        message
+    ):
+        return False
+    stops = bool(re.search(rf"\b(?:{_STOPS})\b", text))
+    echoes = " " in text and not {*words(doing)[:1]}.isdisjoint(text.split())
+    return bool(_DENIES.search(text) and not _UNSURE.search(text)) or (stops and not echoes)
 
 
 def is_stop(message: str) -> bool:
     """A request to leave it, as "never mind" is and "cancel A-17" is not."""
     text = _plain(message)
-    stops = re.search(rf"\b(?:{_STOPS})\b|^(?:{_NO})(?: thanks| thank you)?$", text)
-    return bool(
-        stops and len(text.split()) < 9 and not figures_in(message) and not _has_name(message)
-    )
+    stops = re.match(rf"(?:{_STOPS})\b|(?:{_NO})(?: thanks| thank you)?$", request_in(message))
+    return bool(stops) and len(text.split()) < 9 and not offers_value(message)
+
+
+def offers_value(message: str) -> bool:
+    return bool(_CHANGES.search(_plain(message)) or figures_in(message) or _has_name(message))
+
+
+def is_correction(message: str) -> bool:
+    """Whether what it names is meant to replace a value: "make that 3", "no, B-2", or "3" alone."""
+    text = _plain(message)
+    opens = re.match(rf"(?:{_NO}|{_YES}|sorry|oops)\b", text) or len(message.split()) == 1
+    return bool(opens or _CHANGES.search(text)) and not _HESITATES.search(text)
+
+
+def request_in(message: str) -> str:
+    """The words from the verb on: "cancel my order" of "I'd like to cancel my order"."""
+    return _REQUEST.sub("", _plain(message), count=1)
+
+
+def denies(message: str) -> bool:
+    return bool(_DENIES.search(_plain(message)))
 
 
 def gives_up(message: str) -> bool:
@@ -112,22 +158,22 @@ def changes_subject(message: str) -> bool:
     text = _plain(message)
     if _HESITATES.search(text) or _CHANGES.search(text) or not subjects(message):
         return False
-    return bool(_ASKS_WHAT.match(text)) or not (
-        is_stop(message) or figures_in(message) or _has_name(message)
+    if _ASKS_WHAT.match(text):
+        return "?" in message or not figures_in(message)
+    return not (
+        offers_value(message)
+        or is_stop(message)
+        or re.search(r"\b(?:can|could|will|would) you\b", text)
     )
 
 
 def wants_person(message: str) -> bool:
-    text = _plain(message[:400])
-    found = _WANTS_PERSON.search(text)
-    return bool(
-        found
-        and not re.search(r"\b(?:dont|not|no need|am i)\b(?: \w+){0,2} $", text[: found.start()])
-    )
-
-
-def is_question(message: str) -> bool:
-    return bool(_ASKS_WHAT.match(_plain(message)))
+    for clause in map(_plain, re.split(r"[.,;!?]", message[:400])):
+        if (found := _WANTS_PERSON.search(clause)) and not _NOT_WANTED.search(
+            clause[: found.start()]
+        ):
+            return True
+    return False
 
 
 def figures_in(message: str) -> list[str]:
@@ -136,6 +182,15 @@ def figures_in(message: str) -> list[str]:
     return [
         NUMBERS.get(t.lower(), t) for t in tokens if re.search(r"\d", t) or t.lower() in NUMBERS
     ]
+
+
+def has_plain_value(message: str) -> bool:
+    """Whether a figure or choice in the message can be taken out of it and keep its meaning."""
+    text = _plain(message)
+    return not (
+        re.search(r"\b(?:not|dont|hundred|thousand|dozen|half|minus)\b", text)
+        or _HESITATES.search(text)
+    )
 
 
 def bare_value(message: str) -> str:

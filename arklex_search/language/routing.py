@@ -8,10 +8,12 @@ from arklex_search.core.protocols import Context
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Message, Step
 from arklex_search.core.worker import BaseWorker
-from arklex_search.language.topic import lexical_query, stands_alone, subjects
+from arklex_search.language.terms import terms
+from arklex_search.language.topic import lexical_query, points_back, stands_alone, subjects
 
 _RELATED, _COVERED, _SURELY_COVERED = 0.25, 0.5, 0.75
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|your|mi|mis|mon|ma|mes|meine?|meu|minha)\b|我的")
+_BEFORE_A_CODE = re.compile(r"(\w+) #?[A-Za-z]{0,4}-?\d")  # "order B-1" is no search
 _NEXT_QUESTION = re.compile(r"(?i)(?<=[?？]) ?(?=\w.*[?？])|, and (?=\w+ .*\?)")
 
 
@@ -40,9 +42,9 @@ async def match_workers(
         if not related and max([await worker.relevance(query) for worker in own]) < _RELATED:
             return []
     if query == context.query and has_parts(context.message):
-        steps, history = [], list(context.history)
+        steps, history = list[Step](), list(context.history)
         for part in _NEXT_QUESTION.split(context.message):
-            asked = lexical_query(part, history)
+            asked = lexical_query(part, history) if not steps or points_back(part) else part
             steps.append(Step(await _best_match(asked, part, history, workers), asked))
             history.append(Message(role="user", content=part))
         # The web takes whatever matches nothing, so its share is no sign of a separate question.
@@ -60,13 +62,15 @@ async def _best_match(
         return workers[0].name
     scores = {worker: await worker.relevance(query) for worker in workers}
     willing = [worker for worker in workers if scores[worker] or not worker.on_request] or workers
-    ranked = sorted(willing, key=lambda worker: (-scores[worker], not worker.on_request))
+    ranked = sorted(willing, key=lambda w: (-scores[w], not w.on_request, w.wants_rewrite))
     local = next((worker for worker in ranked if not worker.uses_web), None)
     web = next((worker for worker in ranked if worker.uses_web), None)
     if local is None or web is None:
         return ranked[0].name
     score = scores[local]
     if _PERSONAL.search(message) and (score > 0 or len(subjects(message)) <= 2):
+        return local.name
+    if set(terms(" ".join(_BEFORE_A_CODE.findall(message)))) & set(terms(local.description)):
         return local.name
     after_local = history and any(source.kind != "web" for source in history[-1].sources)
     if after_local and score > 0 and not stands_alone(message, history):

@@ -126,7 +126,9 @@ def as_task(group: Group, stored: Conversations) -> dict[str, Any]:
     conversations = []
     for asked in group.examples:
         user, earlier = stored.store.lead_up(asked.conversation, asked.number, 2)
-        said = [turn.message for turn in earlier if turn.message]
+        # A replay must not act, or call a person, once more.
+        risky = any(turn.answer.pending or turn.answer.handoff for turn in earlier)
+        said = [turn.message for turn in earlier if turn.message and not risky]
         conversations.append(
             {"name": asked.message[:80], **({"user_id": user} if user else {})}
             | {"turns": [*said, {"user": asked.message, "expect": expect}]}

@@ -19,6 +19,7 @@ from arklex_search.dialogue.action import Action, ActionOption, Rejected
 from arklex_search.dialogue.channel import LONGEST_CONFIRMATION_MINUTES, current_channel
 from arklex_search.dialogue.flow import MOST_TRIES
 from arklex_search.dialogue.gate import Form, say
+from arklex_search.dialogue.reading import Filled
 from arklex_search.errors import UsageError
 from arklex_search.language import replies
 from arklex_search.workers.registry import register_worker
@@ -53,70 +54,87 @@ class ActionWorker(BaseWorker):
         return actions
 
     async def relevance(self, query: str) -> float:
-        return max(action.match(query) for action in self.actions.values())
+        """A plain request goes before a document on the same subject."""
+        return float(any(action.match(query) for action in self.actions.values()))
 
-    def propose(self, action: Action, values: dict[str, Any], turn: Turn) -> NoReturn:
+    def propose(
+        self, action: Action, values: dict[str, Any], turn: Turn, lead: str = ""
+    ) -> NoReturn:
         """Start asking. Whoever gave the `values`, they are checked and shown before any use."""
         if not current_channel().carries_actions:
             say(turn.phrase("cannot_act"))
         if action.needs_user:
             turn.require_user()
-        self._go_on(Form(action=action.name), values, turn)
+        self._go_on(Form(action=action.name), values, turn, lead)
 
     async def _act(self, state: MessageState) -> MessageState:
-        turn = current_turn()
-        if turn.pending and state["plan"].intent == "reply":
-            await self._resume(turn.pending, turn)
-        best = max(self.actions.values(), key=lambda action: action.match(state["message"]))
-        guess = best if best.match(state["message"]) else None
-        action, values = await reading.fill_in([*self.actions.values()], None, turn) or (guess, {})
-        if action:
-            self.propose(action, values, turn)
+        turn, message = current_turn(), state["message"]
+        if state["plan"].intent == "reply":
+            await self._resume(turn.pending or Pending(), turn)
+        asked = [action for action in self.actions.values() if action.match(message)]
+        guess = max(asked, key=lambda action: action.match(message), default=None)
+        several = sum(each.match(message) > 0.5 for each in asked) > 1 and " and " in message
+        read = await reading.fill_in([*self.actions.values()], None, turn) or Filled(
+            guess, {}, several
+        )
+        if read.action:
+            self.propose(
+                read.action, read.values, turn, turn.phrase("one_at_a_time") * read.wants_more
+            )
         return {"answer": Answer(text=turn.phrase("no_evidence"), status="no_evidence")}
 
     async def _resume(self, pending: Pending, turn: Turn) -> NoReturn:
-        form, message = gate.open_form(pending, turn), turn.message
-        if not current_channel().carries_actions:
+        form, channel = gate.open_form(pending, turn), current_channel()
+        if not channel.carries_actions:
             say(turn.phrase("cannot_act"))
         if not (form and (action := self.actions.get(form.action))):
             say(turn.phrase("expired"))
         confirming = pending.kind == "confirm"
-        if confirming and await _is_yes(action, pending, turn):
+        if confirming and await channel.has_run(form.key):  # whatever is said now, say how it went
             await self._carry_out(action, form, turn)
-        wanted = action.fields.get(form.asking or "")
-        takes_no = wanted and wanted.kind.get("type") == "boolean" and replies.is_no(message)
-        if replies.is_yes_or_no(message) and replies.is_no(message) and not takes_no:
-            say(turn.phrase("dropped"))
+        if time.time() > form.expires:
+            say(turn.phrase("expired"))
+        if confirming and await _is_yes(action, pending, turn):
+            if channel.is_late:
+                self._ask(form, turn)
+            await self._carry_out(action, form, turn)
+        await self._take_values(action, form, turn)
 
-        if read := await reading.fill_in(
-            [*self.actions.values()], (action.name, form.values), turn
-        ):
-            if read[0] is None:
-                say(turn.phrase("dropped"))
-            if read[0] is not action:
-                self.propose(read[0], read[1], turn)
-            if read[1]:
-                self._go_on(form, read[1], turn)
-        if (replies.is_no(message) if confirming else replies.is_stop(message)) and not takes_no:
+    async def _take_values(self, action: Action, form: Form, turn: Turn) -> NoReturn:
+        message, wanted = turn.message, action.fields.get(form.asking or "")
+        if wanted:
+            refuses = replies.is_stop(message)
+            refuses &= not (wanted.kind.get("type") == "boolean" and replies.denies(message))
+        else:
+            refuses = replies.is_no(message, action.name.replace("_", " "))
+        read = None
+        if not (refuses and replies.is_yes_or_no(message)):
+            read = await reading.fill_in([*self.actions.values()], (action.name, form.values), turn)
+        if read and read.action and read.action is not action:
+            self.propose(read.action, read.values, turn)
+        if read and read.values:
+            self._go_on(form, read.values, turn)
+        if refuses or (read and not read.action):
             say(turn.phrase("dropped"))
         if wanted is None or (read and wanted.takes_any_text):
-            self._go_on(form, {} if wanted else _correction(action, form, turn), turn)
+            self._go_on(form, {} if read else _correction(action, form, turn), turn)
         try:
             self._go_on(form, {wanted.name: wanted.read(message, turn)}, turn)
         except Rejected as rejected:
             self._ask(form, turn, str(rejected) or turn.phrase("bad_value"))
 
-    def _go_on(self, form: Form, values: dict[str, Any], turn: Turn) -> NoReturn:
-        fields, before, problem = self.actions[form.action].fields, dict(form.values), ""
-        for name in values.keys() & fields.keys():
+    def _go_on(self, form: Form, values: dict[str, Any], turn: Turn, lead: str = "") -> NoReturn:
+        fields, before = self.actions[form.action].fields, dict(form.values)
+        for name in [name for name in fields if name in values]:
+            form.values.pop(name, None)  # even if the new one will not do, the old one is wrong
             try:
-                form.values[name] = fields[name].checked(values[name])
+                if values[name] is not None:
+                    form.values[name] = fields[name].checked(values[name])
             except Rejected as rejected:
-                form.values.pop(name, None)  # the user has said that the old one is wrong
-                form.asking, problem = name, str(rejected) or turn.phrase("bad_value")
+                form.asking, lead = name, str(rejected) or turn.phrase("bad_value")
         if form.values != before or not form.expires:
             form.expires = time.time() + 60 * self.options.expires_minutes
-        self._ask(form, turn, problem)
+        self._ask(form, turn, lead)
 
     def _ask(self, form: Form, turn: Turn, lead: str = "") -> NoReturn:
         action = self.actions[form.action]
@@ -126,8 +144,7 @@ class ActionWorker(BaseWorker):
             gate.ask(
                 action.fields[form.asking].question(turn), "value", form, self.name, turn, lead
             )
-        form.values = action.completed(form.values)
-        question = f"{action.summary(form.values)}\n\n{turn.phrase('confirm')}"
+        question = f"{action.summary(action.shown(form.values))}\n\n{turn.phrase('confirm')}"
         gate.ask(question, "confirm", form, self.name, turn, lead)
 
     async def _carry_out(self, action: Action, form: Form, turn: Turn) -> NoReturn:
@@ -158,19 +175,21 @@ async def _is_yes(action: Action, pending: Pending, turn: Turn) -> bool:
 
 def _correction(action: Action, form: Form, turn: Turn) -> dict[str, Any]:
     """Without a model, a lone figure or choice that fits just one field."""
-    fitting, figures = {}, replies.figures_in(turn.message)
-    for name, field in action.fields.items():
+    message, fitting = turn.message, {}
+    figures, fields = replies.figures_in(message), action.fields.values()
+    for field in fields if replies.is_correction(message) else ():
         with suppress(Rejected):
+            if field.kind.get("type") in ("boolean", "array"):
+                continue
             if not field.takes_any_text:
-                fitting[name] = field.read(turn.message, turn)
-            elif len(figures) == 1 and _shape(figures[0]) == _shape(str(form.values.get(name))):
-                fitting[name] = figures[0]
-    changes = {
-        name: value
-        for name, value in fitting.items()
-        if action.fields[name].kind.get("type") != "boolean"
-    }
-    return changes if len(changes) == 1 else {}
+                fitting[field.name] = field.read(message, turn)
+            elif len(figures) == 1 and _shape(figures[0]) == _shape(
+                str(form.values.get(field.name))
+            ):
+                fitting |= {field.name: figures[0]} if replies.has_plain_value(message) else {}
+            elif len(fields) == 1 and replies.bare_value(message) != message.removesuffix("."):
+                fitting[field.name] = replies.bare_value(message)
+    return fitting if len(fitting) == 1 else {}
 
 
 def _shape(code: str) -> str:

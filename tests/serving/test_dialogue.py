@@ -67,6 +67,26 @@ def test_a_double_send_two_tabs_or_several_replicas_run_it_once(keep, replicas):
     ) == 1
 
 
+def test_a_yes_confirms_nothing_that_its_sender_had_not_seen(keep):
+    def insure(extended: bool):
+        """Insure the bike."""
+        ran.append(extended)
+
+    stored, ran = keep(Shop(workers=[{"name": "ActionWorker", "id": "own", "actions": insure}])), []
+    asked = stored.ask("Insure the bike", **ANN)
+    with ThreadPoolExecutor(2) as pool:
+        answers = list(pool.map(lambda _: stored.ask("yes", **ANN), range(2)))
+    answers.append(stored.ask("yes", replies_to=asked.id, **ANN))
+    assert [each.pending.kind for each in answers] == ["confirm"] * 3 and not ran
+    assert stored.ask("yes", replies_to=answers[-1].id, **ANN).status == "answered" and ran == [
+        True
+    ]
+    assert [turn["user"] for turn in stored.export("c")["conversations"][0]["turns"]] == [
+        "Insure the bike",
+        "yes",
+    ]
+
+
 async def test_a_retry_after_a_dropped_connection_gets_the_truth(keep):
     release = threading.Event()
     stored = confirming(keep(shop := Shop(then=lambda: release.wait(20))))
