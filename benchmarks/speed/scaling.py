@@ -52,7 +52,8 @@ def scenario(feature, size, known, folder):
     def config(url):
         made = bot_config(url, "instant", **search)
         if feature == "documents":
-            return made | {"workers": [{"name": "RAGWorker", "docs": str(docs)}]}
+            worker = {"name": "RAGWorker", "docs": str(docs), "embeddings": "none"}
+            return made | {"workers": [worker]}
         return made | {"workers": made["workers"] + extra}
 
     return case, config, history
