@@ -1,11 +1,13 @@
 """The `server` block of a bot config."""
 
+import re
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from arklex_search.config.options import BaseUrl, OneOrMore, Options
+from arklex_search.config.options import BaseUrl, ExistingPath, OneOrMore, Options
 
 
 def _origin(url: str) -> str:
@@ -15,6 +17,33 @@ def _origin(url: str) -> str:
         raise ValueError("must be one site with no path, such as https://shop.example.org")
     usual_port = ":443" if parts.scheme == "https" else ":80"
     return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
+
+
+def _color(color: str) -> str:
+    if not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", color):
+        raise ValueError('write it in quotes, as "#0f766e"')
+    return color if color[4:] else re.sub(r"\w", r"\g<0>\g<0>", color)
+
+
+def _image(path: Path) -> Path:
+    kinds = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico")
+    if not (path.suffix.lower() in kinds and path.is_file()):
+        raise ValueError(f"must be an image file: {', '.join(kinds)}")
+    return path
+
+
+_Language = Annotated[str, Field(pattern="^([a-z]{2}|default)$")]
+
+
+class PageConfig(Options):
+    """How the web page and the widget look."""
+
+    title: str = ""
+    """By default, the bot's role."""
+    color: Annotated[str, AfterValidator(_color)] = "#0f766e"
+    logo: Annotated[ExistingPath, AfterValidator(_image)] | None = None
+    words: dict[str, dict[_Language, str] | str] = Field(default_factory=dict)
+    """Your own wording for buttons and notices: one text, or one for each language code."""
 
 
 class DailyCap(Options):
@@ -33,6 +62,7 @@ class ServerConfig(Options):
         default_factory=list
     )
     """Sites whose pages may call the server."""
+    page: PageConfig = Field(default_factory=PageConfig)
     allow_keyless_search: bool = False
     """Serve beyond loopback on a search service's keyless tier."""
     requests_per_minute: PositiveInt | None = None

@@ -14,8 +14,9 @@ from arklex_search.conversations import Conversation, Owner, Summary
 from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import COMMENT_CHARS, NAME_PATTERN, Rating
 from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.turn import Turn
 from arklex_search.core.types import Answer, Failure, Source, Status
-from arklex_search.server.quotes import quoted_answer
+from arklex_search.server.page import Phrases, phrases
 from arklex_search.server.refusals import status_of
 from arklex_search.server.service import Served, User, frame
 
@@ -47,6 +48,8 @@ class Chat(BaseModel):
     user: User = None
     today: date | None = Field(None, description="Answer as if it were this day.")
     stream: bool = Field(False, description="Reply with server-sent events.")
+    existing: bool = Field(False, description="404 unless the conversation has turns.")
+    retry: bool = Field(False, description="Replace the last turn, if it has this message.")
 
 
 class ChatReply(Answer):
@@ -67,6 +70,15 @@ class About(BaseModel):
     greeting: str
     summary: str
     grounding: str
+    trusted: bool = Field(description="Whether the caller is the builder, not a visitor.")
+    message_chars: int
+    phrases: Phrases
+
+
+class ConversationReply(Conversation):
+    """A conversation with its turns, oldest first."""
+
+    waiting: bool = Field(description="A person was asked for, and has not been reached yet.")
 
 
 async def _owner(service: Served, request: Request, user: Annotated[User, Query()] = None) -> Owner:
@@ -97,6 +109,7 @@ async def chat(body: Chat, service: Served, request: Request, response: Response
         service.caller.require_name()
     conversation = body.conversation_id or service.stored.new_id()
     options = TurnOptions(conversation=conversation, user=body.user, today=body.today)
+    options |= {"existing": body.existing, "retry": body.retry}
     if body.stream or request.headers.get("accept") == "text/event-stream":
         return await service.stream(body.message, partial(_frames, conversation), **options)
     answer = await service.answer(body.message, **options)
@@ -132,18 +145,23 @@ def list_conversations(
 
 
 @router.get("/conversations/{conversation_id}")
-def read_conversation(conversation_id: str, service: Served, owner: Owned) -> Conversation:
+def read_conversation(conversation_id: str, service: Served, owner: Owned) -> ConversationReply:
     """Every turn, oldest first."""
-    conversation = service.stored.read(conversation_id, owner)
-    for turn in conversation.turns:
-        turn.answer = quoted_answer(turn.answer)
-    return conversation
+    stored = service.stored
+    # Asked first: a handoff that opens between the two reads then shows in one of them.
+    asked = stored.desk.has_webhook and stored.desk.of(stored.store.tail(conversation_id, owner, 0))
+    read = stored.read(conversation_id, owner)
+    for turn in read.turns:
+        turn.answer = service.shown(turn.answer)
+    if not service.caller.trusted:
+        read.actions = []
+    return ConversationReply(**dict(read), waiting=bool(asked) and not read.handoff)
 
 
 @router.get("/conversations/{conversation_id}/export")
 def export_conversation(conversation_id: str, service: Served, owner: Owned) -> dict[str, Any]:
     """A task file that replays the conversation."""
-    return service.stored.read(conversation_id, owner).as_task()
+    return read_conversation(conversation_id, service, owner).as_task()
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
@@ -169,12 +187,17 @@ def erase_user(user: str, service: Served) -> None:
 
 
 @router.get("/bot")
-async def about(service: Served) -> About:
+async def about(service: Served, language: Annotated[str, Query(max_length=2)] = "en") -> About:
     """What a chat page shows before the first message."""
-    bot = service.stored.bot
-    summary = assembly.summary(bot.setup) if service.caller.trusted else ""
+    setup, trusted = service.stored.bot.setup, service.caller.trusted
     return About(
-        role=bot.config.role, greeting=bot.greeting, summary=summary, grounding=bot.config.grounding
+        role=setup.config.role,
+        greeting=Turn(setup, language=language).phrase("greeting"),
+        summary=assembly.summary(setup) if trusted else "",
+        grounding=setup.config.grounding,
+        trusted=trusted,
+        message_chars=setup.config.limits.message_chars,
+        phrases=phrases(setup, language),
     )
 
 

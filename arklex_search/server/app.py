@@ -3,13 +3,10 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from arklex_search.conversations import Conversations
@@ -18,9 +15,8 @@ from arklex_search.server import api, completions, handoffs
 from arklex_search.server.callers import Callers
 from arklex_search.server.guard import Guard
 from arklex_search.server.metrics import Metrics
+from arklex_search.server.page import add_page
 from arklex_search.server.refusals import Refusal, refusal
-
-STATIC = Path(__file__).with_name("static")
 
 
 def create_app(bot: Bot) -> FastAPI:
@@ -35,7 +31,7 @@ def create_app(bot: Bot) -> FastAPI:
             yield
 
     async def refuse(request: Request, error: Exception) -> Response:
-        return refusal(error, invalid_status=400 if "/v1/" in request.scope["path"] else 422)
+        return refusal(error, request)
 
     app = FastAPI(
         title="arklex-search",
@@ -51,9 +47,7 @@ def create_app(bot: Bot) -> FastAPI:
     app.include_router(api.router)
     app.include_router(completions.router)
     app.include_router(handoffs.router)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
-    app.get("/docs", include_in_schema=False)(lambda: FileResponse(STATIC / "docs.html"))
-    app.mount("/static", StaticFiles(directory=STATIC))
+    add_page(app, bot.setup)
     app.add_middleware(Guard, config=bot.config, callers=callers, metrics=metrics)
     app.add_middleware(
         CORSMiddleware,

@@ -12,10 +12,14 @@ from starlette.requests import Request
 from arklex_search.config.bot import BotConfig
 from arklex_search.conversations import OverLimit, Owner
 from arklex_search.errors import UsageError
+from arklex_search.server.identity import IDENTITY_SECRET, MIN_SECRET_CHARS, signed_user
+from arklex_search.server.refusals import Denied
 from arklex_search.text.urls import is_loopback
 
 API_KEYS, SITE_KEYS = "ARKLEX_SEARCH_API_KEYS", "ARKLEX_SEARCH_SITE_KEYS"
 MIN_KEY_CHARS = 16
+READS_PER_MINUTE = 600
+_NOT_HERE = "this assistant is not available from here; its log says why"
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,13 @@ class Caller:
     trusted: bool = True
     visitor: str = ""
     address: str = ""
+    user: str = ""
+    """Who a visitor is, if the builder's site has signed for it."""
 
     @property
     def nameless(self) -> bool:
         """A visitor who cannot be told from any other."""
-        return not (self.trusted or self.visitor)
+        return not (self.trusted or self.visitor or self.user)
 
     def require_name(self) -> None:
         if self.nameless:
@@ -41,14 +47,20 @@ class Caller:
             return Owner(user or "", self.key)
         if user:
             raise HTTPException(403, "only a backend that holds an API key may name a user")
-        return Owner(key=f"{self.key}/{self.visitor}")
+        return Owner(self.user, self.key if self.user else f"{self.key}/{self.visitor}")
 
 
 class Callers:
     def __init__(self, config: BotConfig) -> None:
         self._config = config.server
         self.keys = _read_keys(config, API_KEYS, True) | _read_keys(config, SITE_KEYS, False)
-        self._buckets: LRUCache[Owner | str, tuple[float, float]] = LRUCache(20_000)
+        self._buckets: LRUCache[tuple[Owner | str, bool], tuple[float, float]] = LRUCache(40_000)
+        self._secret = secret = config.environment.get(IDENTITY_SECRET)
+        if secret and (len(secret) < MIN_SECRET_CHARS or _digest(secret) in self.keys):
+            raise UsageError(
+                f"{IDENTITY_SECRET} must be {MIN_SECRET_CHARS} or more characters, and none of "
+                "the keys. `openssl rand -hex 32` makes one"
+            )
 
     def check_place(self, request: Request) -> None:
         """Refuse other sites' pages and, with no key to ask for, all but this machine."""
@@ -59,9 +71,9 @@ class Callers:
             and is_loopback(request.client.host)
             and not {"forwarded", "x-forwarded-for"} & set(headers)
         ):
-            raise HTTPException(403, f"only this machine is served until {API_KEYS} is set")
+            raise Denied(403, _NOT_HERE, f"only this machine is served until {API_KEYS} is set")
         if _is_foreign(request) and headers["origin"] not in self._config.allowed_origins:
-            raise HTTPException(403, "this page's origin is not in server.allowed_origins")
+            raise Denied(403, _NOT_HERE, "the page's origin is not in server.allowed_origins")
 
     def identify(self, request: Request) -> Caller:
         caller: Caller | None = Caller(key="")
@@ -71,17 +83,22 @@ class Callers:
         if caller is None:
             message = "send a valid key as Authorization: Bearer KEY"
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-        if caller.trusted and not _is_foreign(request):
+        token = request.headers.get("x-identity")
+        if caller.trusted and not (token or _is_foreign(request)):
+            request.state.trusted = True
             return caller
         visitor = request.headers.get("x-visitor")
         address = request.client.host if request.client else ""
-        return Caller(caller.key, False, _digest(visitor)[:32] if visitor else "", address)
+        user = signed_user(token, self._secret) if token else ""
+        return Caller(caller.key, False, _digest(visitor)[:32] if visitor else "", address, user)
 
-    def admit(self, caller: Caller, user: str | None) -> Owner:
-        """Take one request from the caller's bucket, which refills in a minute."""
+    def admit(self, caller: Caller, user: str | None, turn: bool) -> Owner:
+        """Take one request from a bucket that refills in a minute. Turns have one of their own."""
         owner, now = caller.owner(user), time.monotonic()
         rate = self._config.requests_per_minute or (12_000 if caller.trusted and not user else 120)
-        who = owner if caller.trusted else caller.address  # a visitor can make up names at will
+        rate = rate if turn else max(rate, READS_PER_MINUTE)
+        # A guest can make up names at will.
+        who = (owner if caller.trusted or caller.user else caller.address, turn)
         left, then = self._buckets.get(who, (rate, now))
         left = min(rate, left + (now - then) * rate / 60)
         if left < 1:

@@ -67,8 +67,8 @@ class Completion(BaseModel):
 class OpenQuestions(TTLCache[tuple[Owner, int], Pending]):
     """The protocol has no place for `pending`, and without it a reply could go to the web."""
 
-    def keep(self, owner: Owner, message: str, answer: Answer) -> None:
-        if pending := answer.pending:
+    def keep(self, owner: Owner, message: str, pending: Pending | None) -> None:
+        if pending:
             # Callers who cannot be told apart could be given each other's notes.
             notes = pending.notes if owner.user else {}
             self[owner, hash(message.strip())] = pending.model_copy(update={"notes": notes})
@@ -101,7 +101,7 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
 
     def frames(event: Event) -> Iterator[str]:
         if isinstance(event, AnswerEvent):
-            questions.keep(owner, message, event.answer)
+            questions.keep(owner, message, service.pending)
         return chunks.of(event)
 
     if reply is not None:
@@ -116,7 +116,7 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
         )
     else:
         answer = await service.answer(message, history=history, user=body.user)
-        questions.keep(owner, message, answer)
+        questions.keep(owner, message, service.pending)
     if answer.error:  # the bot has already retried and failed over
         return JSONResponse(_error(answer.error), status_of(answer), {"X-Should-Retry": "false"})
     linker = Linker(answer.sources)

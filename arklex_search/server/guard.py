@@ -29,7 +29,6 @@ _HEADERS = [
     (b"content-security-policy", _POLICY),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),
 ]
 
 
@@ -45,13 +44,15 @@ class Guard:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request, started, code = Request(scope, receive), time.monotonic(), _CLIENT_LEFT
-        request.state.logged = {}
+        request.state.logged, request.state.trusted = {}, False
 
         async def send_on(message: Message) -> None:
             nonlocal code
             if message["type"] == "http.response.start":
                 code = message["status"]
-                message["headers"] = [*message["headers"], *_HEADERS]
+                # Only files have a tag. The widget asks for its own on every page of a site.
+                cache = b"no-cache" if b"etag" in dict(message["headers"]) else b"no-store"
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", cache)]
             await send(message)
 
         try:
@@ -63,7 +64,7 @@ class Guard:
         except ClientDisconnect:
             code = _CLIENT_LEFT
         except Exception as error:
-            response = refusal(error)
+            response = refusal(error, request)
             if code == _CLIENT_LEFT:
                 await response(scope, receive, send_on)
         finally:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from typing import Annotated, Any, Unpack
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BeforeValidator, Field
@@ -15,9 +15,12 @@ from arklex_search import loop
 from arklex_search.conversations import Conversations, Owner
 from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import USER_PATTERN
-from arklex_search.core.events import AnswerEvent, Event, SourcesEvent
-from arklex_search.core.types import Answer
+from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.inputs import checked_message
+from arklex_search.core.types import Answer, Pending
+from arklex_search.errors import UsageError
 from arklex_search.server.callers import Callers
+from arklex_search.server.customers import customers_answer, customers_sources
 from arklex_search.server.metrics import Metrics
 from arklex_search.server.quotes import quoted_answer, quoted_sources
 from arklex_search.server.refusals import refusal
@@ -43,26 +46,30 @@ class Service:
         self.caller = self._callers.identify(request)
         self._logged: dict[str, Any] = request.state.logged
         self._logged["key"] = self.caller.key
+        self._request = request
+        self.pending: Pending | None = None
+        """What the finished turn asked, with the parts that a visitor is not shown."""
 
-    def admit(self, user: str | None) -> Owner:
-        return self._callers.admit(self.caller, user)
+    def admit(self, user: str | None, turn: bool = False) -> Owner:
+        return self._callers.admit(self.caller, user, turn)
+
+    def shown(self, answer: Answer) -> Answer:
+        """As much of the answer as this caller may see."""
+        answer = quoted_answer(answer)
+        return answer if self.caller.trusted else customers_answer(answer, self.stored.bot.setup)
 
     async def answer(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
-        return self._finish(await self.stored.aask(message, **self._admitted(options)))
+        return self._finish(await self.stored.aask(message, **self._admitted(message, options)))
 
     async def stream(
         self, message: str, frames: Frames, opening: str = _COMMENT, **options: Unpack[TurnOptions]
     ) -> StreamingResponse:
         """The turn as server-sent events. One that cannot start gets its own HTTP status."""
-        options = self._admitted(options)
+        options = self._admitted(message, options)
 
         async def produce(put: Callable[[str], None]) -> None:
             def emit(event: Event) -> None:
-                if isinstance(event, SourcesEvent):
-                    event = SourcesEvent(quoted_sources(event.sources))
-                elif isinstance(event, AnswerEvent):
-                    event = AnswerEvent(self._finish(event.answer))
-                if text := "".join(frames(event)):
+                if text := "".join(frames(self._outgoing(event))):
                     put(text)
 
             async def keep_alive() -> None:
@@ -85,26 +92,50 @@ class Service:
                     async for text in pieces:
                         yield text
                 except Exception as error:
-                    yield f"event: error\ndata: {bytes(refusal(error).body).decode()}\n\n"
+                    refused = bytes(refusal(error, self._request).body).decode()
+                    yield f"event: error\ndata: {refused}\n\n"
 
         headers = {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
         return StreamingResponse(body(), media_type="text/event-stream", headers=headers)
 
-    def _admitted(self, options: TurnOptions) -> TurnOptions:
-        return options | {"key": self.admit(options.get("user")).key}
+    def _admitted(self, message: str, options: TurnOptions) -> TurnOptions:
+        owner = self.admit(options.get("user"), turn=True)
+        try:
+            checked_message(message, self.stored.bot.config.limits)
+        except UsageError as error:  # the only one that a visitor can mend, and so may read
+            raise HTTPException(400, str(error)) from None
+        return options | {"key": owner.key, "user": owner.user or None}
+
+    def _outgoing(self, event: Event) -> Event:
+        trusted = self.caller.trusted
+        match event:
+            case AnswerEvent(answer):
+                return AnswerEvent(self._finish(answer))
+            case SourcesEvent(sources):
+                quoted = quoted_sources(sources)
+                return SourcesEvent(quoted if trusted else customers_sources(quoted))
+            case RoutedEvent() | SearchingEvent() if not trusted:
+                return type(event)("")
+        return event
 
     def _finish(self, answer: Answer) -> Answer:
         self.metrics.count(answer)
         self._logged |= {"worker": answer.worker, "status": answer.status, **dict(answer.usage)}
         if answer.error:
             self._logged |= {"error": answer.error.kind, "service": answer.error.service}
-        return quoted_answer(answer)
+        self.pending = answer.pending
+        return self.shown(answer)
 
 
 _Documented = Annotated[Any, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _service(request: Request, _: _Documented) -> Service:
+async def _service(
+    request: Request,
+    _: _Documented,
+    x_visitor: Annotated[str, Header(description="A guest's own random secret.")] = "",
+    x_identity: Annotated[str, Header(description="A signed-in visitor's JWT.")] = "",
+) -> Service:
     return Service(request)
 
 

@@ -1,7 +1,11 @@
 """A small scripted bot, and ways to read what it serves."""
 
+import asyncio
 import json
+import threading
 import time
+
+import jwt
 
 from arklex_search import Bot, Source
 from arklex_search.testing import ScriptedModel, ScriptedProvider
@@ -17,18 +21,31 @@ PAGE = Source(
     published="2024-05-26",
     passages=[f"{FACT} Oscar Piastri finished second. The race had 78 laps."],
 )
+SIGNING_SECRET = "s3" * 32
 
 
 def make_bot(reply=REPLY, results=None, **config):
-    """A bot whose model always gives `reply`, and its search provider."""
+    """A bot whose model always gives `reply`, or what that returns, and its search provider."""
     provider = ScriptedProvider(results or [PAGE])
     workers = [{"name": "SearchWorker", "providers": [provider], "cache_seconds": 0}]
 
     def respond(messages):
         answering = any("[1]" in message.text for message in messages)
-        return reply if answering else "Monaco Grand Prix winner"
+        return (reply() if callable(reply) else reply) if answering else "Monaco Grand Prix winner"
 
     return Bot({"workers": workers, **config}, llm=ScriptedModel(respond)), provider
+
+
+class Gate(threading.Event):
+    """Search results that come only while it is set."""
+
+    async def results(self, query):
+        await asyncio.to_thread(self.wait, 30)
+        return [PAGE]
+
+
+def token(sub, seconds=600, secret=SIGNING_SECRET):
+    return jwt.encode({"sub": sub, "exp": int(time.time()) + seconds}, secret)
 
 
 def events_of(response):

@@ -12,7 +12,10 @@ from tests.serving.bots import eventually
 
 @pytest.fixture
 def host():
-    """`host(bot)` serves the bot on a loopback port, and returns a client of it."""
+    """`host(bot)` serves the bot on a loopback port, and returns a client of it.
+
+    The client also has the server's own `stored` conversations and `callers`.
+    """
     import uvicorn  # here, so that the store and MCP can be tested without the server extra
 
     from arklex_search.server.app import create_app
@@ -23,13 +26,17 @@ def host():
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(create_app(bot), log_config=None, access_log=False, ws="none")
+        config = uvicorn.Config(
+            app := create_app(bot), log_config=None, access_log=False, ws="none"
+        )
         server = uvicorn.Server(config)
         serving = asyncio.run_coroutine_threadsafe(server.serve([listener]), loop.core_loop())
         running.append((server, serving))
         eventually(lambda: server.started)
         no_certificates = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow
-        return clients.enter_context(httpx.Client(base_url=url, timeout=30, verify=no_certificates))
+        client = httpx.Client(base_url=url, timeout=30, verify=no_certificates)
+        client.stored, client.callers = app.state.conversations, app.state.callers
+        return clients.enter_context(client)
 
     with ExitStack() as clients:
         yield start

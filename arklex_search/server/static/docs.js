@@ -1,6 +1,10 @@
 // The OpenAPI description as a page.
 
-import { byId, el } from "./dom.js";
+import { serverAddress } from "./client.js";
+import { el } from "./dom.js";
+import { memories } from "./memory.js";
+
+const byId = (id) => document.getElementById(id);
 
 function typeOf(schema) {
   const name = schema.$ref?.split("/").pop();
@@ -26,12 +30,13 @@ function route(path, method, { operationId, description, parameters = [], reques
     return schema && row(name, schema);
   };
   return section(operationId, [el("span", {}, method.toUpperCase()), ` ${path}`], description, [
-    ...parameters.map((each) => row(each.name, each.schema, `In the ${each.in}.`)),
+    ...parameters.map((each) => row(each.name, each.schema, `In the ${each.in}. ${each.description ?? ""}`)),
     json("body", requestBody),
     ...Object.entries(responses).map(([status, response]) => json(status, response)),
   ]);
 }
 
+byId("example").textContent = byId("example").textContent.replace("SERVER/", serverAddress(""));
 const { paths, components } = await (await fetch("openapi.json")).json();
 for (const [path, methods] of Object.entries(paths)) {
   byId("routes").append(...Object.entries(methods).map((each) => route(path, ...each)));
@@ -40,4 +45,4 @@ for (const [name, { description, properties = {}, required = [] }] of Object.ent
   const field = ([key, schema]) => row(required.includes(key) ? key : `${key}?`, schema, schema.description);
   byId("types").append(section(name, name, description, Object.entries(properties).map(field)));
 }
-document.documentElement.style.colorScheme = localStorage.theme ?? "";
+document.documentElement.style.colorScheme = memories("").lasting.get("theme");

@@ -1,15 +1,17 @@
 // The Markdown that answers use. Every piece keeps its offset in the answer, so that claims,
 // which are ranges of it, can be drawn across any formatting.
 
+import { directionOf } from "./direction.js";
 import { el, link } from "./dom.js";
 
 const INLINE = new RegExp(
   [
-    /`(?<code>[^`]+)`/,
+    /(?<!`)(?<ticks>`{1,3})(?<code>[^`]|[^`].{0,2000}?[^`])\k<ticks>(?!`)/,
     /\\(?<escaped>[!-/:-@[-`{-~])/,
-    /\[(?<cite>\d{1,3})(?<doubt>\?)?\]/,
-    /\[(?<unverified>unverified)\]/,
+    /(?<space> ?)\[(?<cite>\d{1,3})(?<doubt>\?)?\]/,
     /\[(?<label>[^[\]]{1,300})\]\((?<address>(?:[^\s()]|\([^\s()]*\)){1,2000})\)/,
+    /\[(?<bracketed>[^[\]]{1,100})\]/,
+    /(?<bare>https?:\/\/[\w.~:/?#@!$&+,;=%-]*[\w/=#-])/,
     /\*\*(?<strong>\S.{0,1000}?)\*\*/,
     /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_](?:[^*_]{0,1000}[^\s*_])?)\k<mark>(?![\w*])/,
   ]
@@ -17,45 +19,72 @@ const INLINE = new RegExp(
     .join("|"),
   "g",
 );
-const FENCE = /^\s*```/;
+// Among Arabic letters, the parts of a date or telephone number would change places.
+const FIGURE = /(?<![\w+])(\+\d[\d ()-]*\d|\d+(?:[-/ ]\d+){2,}|\d{3,}-\d{4,}|-\d[\d.]*(?<=\d))/;
+const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})/;
 const ITEM = /^(\s*)(?:[-*+]|(\d{1,9})[.)])\s+/;
 const HEADING = /^#{1,6}\s+/;
-const QUOTE = /^>\s?/;
+const QUOTE = /^> ?/;
 const RULE = /^(?:-{3,}|\*{3,})\s*$/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
+const CELL = /(?:\\.|`[^`]*`|[^|])*/y;
 
 /**
- * The blocks of `source`. `words(text, offset)` draws plain text, and `cite(n, offset, doubt)` a
- * citation, or null if there is no such source.
+ * The blocks of `source`. `draw` has `words(text, offset)` for plain text, `code(text)` for a block
+ * of code, and `cite(n, offset, doubt)` and `badge(word)`, which give null for brackets that are neither.
  */
-export function renderMarkdown(source, drawing) {
+export function renderMarkdown(source, draw) {
   const lines = [...source.matchAll(/^.*$/gm)].map((line) => ({ text: line[0], at: line.index }));
-  return blocks(lines, drawing);
+  return blocks(lines, draw, directionOf(source));
 }
 
-function blocks(lines, { words, cite }, quoted = false) {
+function blocks(lines, draw, direction, quoted = false) {
+  function words(text, at) {
+    if (direction === "ltr") return draw.words(text, at);
+    return text.split(FIGURE).map((piece, i) => {
+      const drawn = draw.words(piece, (at += piece.length) - piece.length);
+      return i % 2 ? el("bdi", { dir: "ltr" }, drawn) : drawn;
+    });
+  }
+
+  function span(whole, found, at) {
+    if (found.code) return el("code", { dir: "ltr" }, draw.words(found.code, at + found.ticks.length));
+    if (found.escaped) return words(found.escaped, at + 1);
+    if (found.label) return link("", found.address, words(found.label, at + 1));
+    if (found.bare) return link("", whole, el("bdi", {}, draw.words(whole, at)));
+    if (found.strong) return el("strong", {}, inline(found.strong, at + 2));
+    if (found.em) return el("em", {}, inline(found.em, at + 1));
+    if (found.bracketed) return draw.badge(found.bracketed) ?? [words("[", at), inline(whole.slice(1), at + 1)];
+    const cite = draw.cite(Number(found.cite), at + found.space.length, Boolean(found.doubt));
+    return cite ? el("span.unbroken", {}, found.space, cite) : words(whole, at);
+  }
+
   function inline(text, at) {
     const nodes = [];
     let done = 0;
-    for (const { 0: whole, index, groups: found } of text.matchAll(INLINE)) {
-      const start = at + index;
-      let node;
-      if (found.code) node = el("code", {}, words(found.code, start + 1));
-      else if (found.escaped) node = words(found.escaped, start + 1);
-      else if (found.cite) node = cite(Number(found.cite), start, Boolean(found.doubt)) ?? words(whole, start);
-      else if (found.unverified) node = el("span.unverified", {}, found.unverified);
-      else if (found.label) node = link("", found.address, words(found.label, start + 1));
-      else if (found.strong) node = el("strong", {}, inline(found.strong, start + 2));
-      else node = el("em", {}, inline(found.em, start + 1));
-      nodes.push(words(text.slice(done, index), at + done), node);
+    for (const { 0: whole, index, groups } of text.matchAll(INLINE)) {
+      nodes.push(words(text.slice(done, index), at + done), span(whole, groups, at + index));
       done = index + whole.length;
     }
-    return [...nodes, words(text.slice(done), at + done)].flat();
+    return [...nodes, words(text.slice(done), at + done)].flat(Infinity);
   }
 
-  function row({ text, at }, tag) {
-    const cells = [...text.trimEnd().matchAll(/(?:\\.|[^|])+/g)];
-    return el("tr", {}, cells.map((cell) => el(tag, {}, inline(cell[0], at + cell.index))));
+  function table(head, body) {
+    const rows = [head, ...body].map(cellsOf);
+    const width = Math.max(...rows.map((cells) => cells.length));
+    const [titles, ...values] = rows.map((cells, i) => {
+      const cell = (_, n) => el(i || !cells[n]?.text ? "td" : "th", {}, cells[n] && inline(cells[n].text, cells[n].at));
+      return el("tr", {}, Array.from({ length: width }, cell));
+    });
+    return el("div.wide", { tabIndex: 0 }, el("table", {}, el("thead", {}, titles), el("tbody", {}, values)));
+  }
+
+  function code([, indent, fence]) {
+    const closing = new RegExp(`^\\s*${fence}+\\s*$`);
+    const margin = new RegExp(`^\\s{0,${indent.length}}`);
+    const kept = takeWhile((next) => !closing.test(next)).map((each) => each.text.replace(margin, ""));
+    lines.shift();
+    return draw.code(kept.join("\n"));
   }
 
   const takeWhile = (test) => {
@@ -84,13 +113,10 @@ function blocks(lines, { words, cite }, quoted = false) {
     let block, found;
     if (!text.trim()) {
       paragraph = null;
-    } else if (FENCE.test(text)) {
-      const code = takeWhile((next) => !FENCE.test(next)).map((each) => each.text);
-      lines.shift();
-      block = el("pre", { tabIndex: 0 }, el("code", {}, code.join("\n")));
+    } else if ((found = text.match(FENCE))) {
+      block = code(found);
     } else if (text.includes("|") && TABLE_RULE.test(lines[0]?.text ?? "")) {
-      const body = takeWhile((next) => next.includes("|")).slice(1);
-      block = el("table", {}, row(line, "th"), body.map((each) => row(each, "td")));
+      block = table(line, takeWhile((next) => next.includes("|")).slice(1));
     } else if (RULE.test(text)) {
       block = el("hr");
     } else if ((found = text.match(HEADING))) {
@@ -100,7 +126,8 @@ function blocks(lines, { words, cite }, quoted = false) {
         const { length } = each.text.match(QUOTE)[0];
         return { text: each.text.slice(length), at: each.at + length };
       });
-      block = el("blockquote", {}, blocks(inner, { words, cite }, true));
+      const way = directionOf(inner.map((each) => each.text).join("\n"), direction);
+      block = el("blockquote", {}, blocks(inner, draw, way, true));
     } else if ((found = text.match(ITEM))) {
       paragraph = listItem(found);
       paragraph.append(...after(found[0]));
@@ -115,5 +142,22 @@ function blocks(lines, { words, cite }, quoted = false) {
       [lists, paragraph] = [[], null];
     }
   }
+  for (const block of root.children) block.dir ||= directionOf(proseOf(block), direction);
   return [...root.children];
+}
+
+function proseOf(node) {
+  return node.nodeName === "CODE" ? "" : (node.data ?? [...node.childNodes].map(proseOf).join(" "));
+}
+
+/** A row's cells, the empty ones too. A bar in code, or after a backslash, ends none. */
+function cellsOf({ text, at }) {
+  const row = text.trimEnd();
+  const cells = [];
+  for (let start = row.match(/^\s*\|?/)[0].length; start < row.length; start = CELL.lastIndex + 1) {
+    CELL.lastIndex = start;
+    const [cell] = CELL.exec(row);
+    cells.push({ text: cell.trim(), at: at + start + cell.length - cell.trimStart().length });
+  }
+  return cells;
 }

@@ -1,100 +1,101 @@
-// One question and its answer on the page: progress, text, citations, sources and details.
+// One message and its answer, as they are on screen.
 
-import { byId, el, link, webAddress } from "./dom.js";
+import { details } from "./details.js";
+import { directionOf } from "./direction.js";
+import { button, copyButton, el, fill, hasFocus } from "./dom.js";
+import { feedback } from "./feedback.js";
+import { explain, say } from "./look.js";
 import { renderMarkdown } from "./markdown.js";
+import { citation, mark, sourceCards } from "./sources.js";
 
-const VERDICTS = {
-  supported: "Backed by the source",
-  unsupported: "No source backs this sentence",
-  unchecked: "Not checked against the source",
-};
+const FOCUSABLE = "a, button, [tabindex]";
 
 export class TurnView {
-  /** With `grounding: quiet`, no verdict is shown. */
-  static quiet = false;
+  #drawn = {};
+  #text = el("div.answer");
+  #after = el("div");
+  #choices = el("div.choices");
 
-  constructor(message, retry) {
-    this.answer = { text: "", sources: [], claims: [] };
-    this.activity = el("p.activity.busy", {}, "Thinking");
-    this.text = el("div.answer", { dir: "auto" });
-    this.cards = el("ul.cards", { ariaLabel: "Sources" });
-    this.retry = el("button.quiet", { onclick: retry }, "Retry");
-    const question = el("h2.question", { dir: "auto" }, message);
-    question.hidden = !message;
-    const parts = [question, this.activity, this.text, this.cards];
-    this.element = el("article.turn", { ariaBusy: "true" }, parts);
+  /** `chat` has the `bot` and `client`, and can `reply(message)` and `retry()`. */
+  constructor(turn, chat) {
+    Object.assign(this, { turn, chat, showVerdicts: chat.bot.grounding !== "quiet" });
+    const { message, person } = turn;
+    const question = message ? el("h2.question", { dir: directionOf(message) }, message) : null;
+    const name = person && el("p.person", {}, say("person", { name: `\u2068${person}\u2069` }));
+    this.element = el("article.turn", {}, question, name, this.#text, this.#after);
   }
 
-  show(event) {
-    if (event.type === "searching") this.activity.textContent = `Searching for “${event.query}”`;
-    if (event.type === "sources") this.#showSources(event.sources);
-    if (event.type === "answer") this.finish(event.answer);
-    if (event.type === "text") {
-      this.answer.text += event.text;
-      this.frame ||= requestAnimationFrame(() => this.#showText());
+  /** Bring it up to date. Only the last turn can be replied to or tried again. */
+  draw(isLast) {
+    const { answer, stage } = this.turn;
+    const changed = (name, value) => this.#drawn[name] !== value && ((this.#drawn[name] = value), true);
+    const isNewStage = changed("stage", stage ?? "done");
+    if (changed("text", answer.text) || isNewStage) this.#drawText();
+    if (isNewStage) fill(this.#after, stage ? this.#progress() : this.#ending());
+    if (changed("last", isLast) || isNewStage) fill(this.#choices, isLast && this.#buttons());
+  }
+
+  #progress() {
+    const { stage, error, answer } = this.turn;
+    if (stage === "stopped") return [el("p.note", {}, say("stopped")), this.#choices];
+    if (stage !== "lost") return el("p.note.busy", {}, say(stage === "searching" ? stage : "thinking"));
+    return [el("p.problem", {}, answer.text && `${say("incomplete")} `, explain(error)), this.#choices];
+  }
+
+  #ending() {
+    const { answer, person } = this.turn;
+    const { bot, client } = this.chat;
+    const isCut = answer.status === "model_failed" && !bot.phrases.model_failed.includes(answer.text);
+    const byBot = answer.id && answer.text && !person;
+    const { thumbs, below } = byBot ? feedback(this.turn, client) : {};
+    return [
+      isCut && el("p.problem", {}, say("incomplete")),
+      this.#choices,
+      sourceCards(answer),
+      byBot ? el("div.actions", {}, copyButton(say("copy"), answer.text), thumbs) : null,
+      below,
+      bot.trusted && Object.keys(answer.timings).length > 0 && details(answer, this.showVerdicts),
+    ];
+  }
+
+  #buttons() {
+    const { stage, answer } = this.turn;
+    if (answer.pending?.kind !== "confirm") {
+      return (stage || answer.error) && button(".button", say("retry"), () => this.chat.retry());
     }
+    // In the language that the bot asked in, which is the one that the customer writes.
+    const known = Object.entries(this.chat.bot.phrases.confirm);
+    const [, words] = known.find(([asked]) => answer.pending.question.endsWith(asked)) ?? known[0];
+    return words.map((word, i) => button(i ? ".button" : ".button.primary", word, () => this.chat.reply(word)));
   }
 
-  finish(answer, person) {
-    this.answer = answer;
-    if (person) this.text.before(el("p.person", { dir: "auto" }, `${person} (a person)`));
-    this.#showSources(answer.sources);
-    this.activity.textContent = `Searched for ${answer.queries.map((q) => `“${q}”`).join(", ")}`;
-    this.activity.hidden = !answer.queries.length;
-    this.cards.after(...answer.warnings.map((warning) => el("p.note", {}, warning)));
-    this.retry.hidden = answer.handoff || !this.element.firstChild.textContent;
-    this.#end(answer.error && el("p.problem", {}, answer.error.message), !this.retry.hidden && details(answer));
-  }
-
-  /** End a turn that the server has not stored. */
-  abandon(reason, failed) {
-    this.activity.hidden = true;
-    this.element.classList.add("abandoned");
-    this.#end(el(failed ? "p.problem" : "p.note", {}, reason));
-  }
-
-  #end(notice, panel) {
-    this.#showText();
-    this.activity.classList.remove("busy");
-    this.element.ariaBusy = "false";
-    if (notice) this.text.after(notice);
-    this.element.append(el("div.actions", {}, panel, this.retry));
-  }
-
-  #showSources(sources) {
-    this.answer.sources = sources;
-    const cited = new Set(this.answer.claims.flatMap((claim) => claim.sources));
-    const card = (source) => {
-      const classes = cited.size && !cited.has(source.n) ? ".card.uncited" : ".card";
-      const title = el("span.title", { dir: "auto" }, source.title || source.url);
-      return el("li", {}, link(classes, source.url, origin(source), title));
+  #drawText() {
+    const { text, sources } = this.turn.answer;
+    const claims = inUtf16(this.turn.answer.claims, text);
+    const doubted = claims.filter((claim) => claim.verdict === "unsupported" && this.showVerdicts);
+    const draw = {
+      words(piece, at) {
+        const claim = piece && doubted.find((each) => each.start < at + piece.length && each.end > at);
+        if (!claim) return [piece];
+        const [from, to] = [Math.max(claim.start - at, 0), claim.end - at];
+        const marked = el("span.doubted", { title: say("unsupported") }, piece.slice(from, to));
+        return [piece.slice(0, from), marked, ...draw.words(piece.slice(to), claim.end)];
+      },
+      cite: (n, at, doubt) => {
+        const source = sources.find((each) => each.n === n);
+        const claim = claims.findLast((each) => each.start <= at);
+        return source && citation(source, claim?.sources.includes(n) ? claim : null, doubt, this.showVerdicts);
+      },
+      badge: (word) =>
+        this.chat.bot.phrases.unverified.includes(word) ? mark(".unverified", word, { title: say("unsupported") }) : null,
+      code: (code) =>
+        el("div.code", { dir: "ltr" }, el("pre", { tabIndex: 0 }, el("code", {}, code)), copyButton(say("copy"), code)),
     };
-    this.cards.replaceChildren(...sources.map(card));
-  }
-
-  #showText() {
-    cancelAnimationFrame(this.frame);
-    this.frame = 0;
-    const { text, sources } = this.answer;
-    const claims = inUtf16(this.answer.claims, text);
-    const doubted = claims.filter((claim) => claim.verdict === "unsupported" && !TurnView.quiet);
-
-    function words(piece, at) {
-      const claim = doubted.find((each) => each.start < at + piece.length && each.end > at);
-      if (!claim) return [piece];
-      const [from, to] = [Math.max(claim.start - at, 0), claim.end - at];
-      const marked = el("span.doubted", { title: VERDICTS.unsupported }, piece.slice(from, to));
-      return [piece.slice(0, from), marked, ...words(piece.slice(to), claim.end)];
-    }
-
-    function cite(n, at, doubt) {
-      const source = sources.find((each) => each.n === n);
-      const claim = claims.findLast((each) => each.start <= at);
-      return source && citation(source, claim?.sources.includes(n) ? claim : null, doubt);
-    }
-
-    const unbroken = text.replace(/ (?=\[\d+\??\])/g, "\u00a0");
-    this.text.replaceChildren(...renderMarkdown(unbroken, { words, cite }));
+    // More text is no reason to lose one's place.
+    const focusable = () => [...this.#text.querySelectorAll(FOCUSABLE)];
+    const focused = focusable().findLastIndex(hasFocus);
+    fill(this.#text, renderMarkdown(text, draw));
+    if (focused >= 0) (focusable()[focused] ?? focusable().at(-1))?.focus({ preventScroll: true });
   }
 }
 
@@ -103,75 +104,4 @@ function inUtf16(claims, text) {
   const offsets = [0];
   if (claims.length) for (const letter of text) offsets.push(offsets.at(-1) + letter.length);
   return claims.map((claim) => ({ ...claim, start: offsets[claim.start], end: offsets[claim.end] }));
-}
-
-function origin(source) {
-  const own = source.kind === "database" ? "Database" : "Document";
-  const site = webAddress(source.url)?.hostname.replace(/^www\./, "") ?? own;
-  const style = { dateStyle: "medium", timeZone: "UTC" };
-  const day = source.published && new Date(source.published).toLocaleDateString(undefined, style);
-  const parts = [el("span.number", {}, source.n), el("span.site", {}, site)];
-  return el("span.origin", {}, parts, day && el("time", { dateTime: source.published }, day));
-}
-
-const quote = byId("quote");
-let leaving;
-
-export function hideQuote() {
-  quote.hidden = true;
-}
-
-function citation(source, claim, doubt) {
-  // A real <button> is never inline, so it could wrap onto a line without its word.
-  const ariaLabel = `Source ${source.n}${doubt ? ", not checked" : ""}: ${source.title}`;
-  const [kind, label] = doubt ? ["span.cite.unchecked", `${source.n}?`] : ["span.cite", source.n];
-  const button = el(kind, { role: "button", tabIndex: 0, ariaLabel }, label);
-  button.setAttribute("aria-describedby", quote.id);
-  button.onmouseenter = button.onfocus = button.onclick = () => showQuote(button, source, claim);
-  button.onkeydown = ({ key }) => void (key === "Enter" && button.click());
-  button.onmouseleave = quote.onmouseleave;
-  button.onblur = () => quote.matches(":hover") || hideQuote();
-  return button;
-}
-
-function showQuote(button, source, claim) {
-  clearTimeout(leaving);
-  const parts = [origin(source), link(".title", source.url, source.title || source.url)];
-  const words = claim?.quotes?.[claim.sources.indexOf(source.n)] ?? (claim?.sources.length === 1 && claim.quote);
-  if (words) parts.push(el("blockquote", { dir: "auto" }, words));
-  if (claim && !TurnView.quiet) parts.push(el(`p.verdict.${claim.verdict}`, {}, VERDICTS[claim.verdict]));
-  quote.replaceChildren(...parts);
-  quote.hidden = false;
-  const { left, top, bottom } = button.getBoundingClientRect();
-  const { offsetWidth: width, offsetHeight: height } = quote;
-  const fitsBelow = bottom + height + 16 < innerHeight;
-  quote.style.left = `${Math.max(8, Math.min(left - 24, innerWidth - width - 8))}px`;
-  quote.style.top = `${fitsBelow ? bottom + 8 : Math.max(8, top - height - 8)}px`;
-}
-
-quote.onmouseenter = () => clearTimeout(leaving);
-quote.onmouseleave = () => (leaving = setTimeout(hideQuote, 250));
-addEventListener("pointerdown", ({ target }) => target.closest(".cite, #quote") || hideQuote());
-
-function details({ worker, status, queries, timings, usage, claims }) {
-  const count = (number, thing) => `${number.toLocaleString()} ${thing}`;
-  const time = (s) => (s < 1 ? count(Math.round(s * 1000), "ms") : count(+s.toFixed(2), "s"));
-  const longest = Math.max(...Object.values(timings));
-  const stages = Object.entries(timings).flatMap(([stage, seconds]) => [
-    el("span", {}, stage.replace("_", " ")),
-    el("progress", { max: longest || 1, value: seconds }),
-    el("span", {}, time(seconds)),
-  ]);
-  const rows = {
-    Route: `${worker} · ${status.replace("_", " ")}`,
-    Queries: queries.join("\n"),
-    Time: stages.length && el("div.stages", {}, stages),
-    Tokens: `${count(usage.prompt_tokens, "in")} · ${count(usage.completion_tokens, "out")}`,
-    Calls: `${count(usage.model_calls, "model")} · ${count(usage.searches, "search")}`,
-  };
-  const shown = Object.entries(rows).filter(([, value]) => value);
-  const list = shown.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
-  const backed = claims.filter((claim) => claim.verdict === "supported").length;
-  const label = claims.length && !TurnView.quiet ? `Details · ${backed} of ${claims.length} backed by a quote` : "Details";
-  return el("details", {}, el("summary.quiet", {}, label), el("dl", {}, list));
 }

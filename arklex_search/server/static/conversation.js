@@ -1,0 +1,167 @@
+// One conversation: what the server has of it, and what is in flight. It knows nothing of the
+// screen, so a turn goes on, and ends in the right place, whichever conversation is open.
+
+import { Refusal, randomId } from "./client.js";
+
+const ID = /^\w[\w.:@-]{0,127}$/;
+
+/** The turns that this tab began and the server does not have, by conversation id. */
+export const unfinishedTurns = (memory) => JSON.parse(memory.get("unfinished") || "{}");
+
+export class Conversation {
+  /** The stored turns, oldest first. */
+  turns = [];
+  /** A turn that is not stored. Its `stage` is sending, thinking, searching, stopped or lost. */
+  unfinished = null;
+  /** Why the last read or send failed. */
+  error = null;
+  gone = false;
+  /** Whether a person has it, and whether one is still being looked for. */
+  handoff = false;
+  waiting = false;
+
+  #count = 0; // of the turns ever stored, as far as is known here
+  #wasRead = false;
+  #reading = null;
+  #flight = null;
+
+  /** With no `id` it is new, and is `begun` once the server takes a turn of it. */
+  constructor(id, { client, memory, onChange }) {
+    Object.assign(this, { id: id || randomId(), begun: Boolean(id), client, memory, onChange });
+    this.unfinished = unfinishedTurns(memory)[this.id] ?? null;
+    if (!this.unfinished?.message) this.unfinished = null; // an id such as "constructor"
+    this.loaded = !id;
+    this.exists = Boolean(id) && this.unfinished?.isFirst !== true;
+  }
+
+  get busy() {
+    return this.#flight !== null;
+  }
+
+  get draft() {
+    return this.memory.get(this.#draftName);
+  }
+
+  set draft(text) {
+    this.memory.set(this.#draftName, text);
+  }
+
+  get #draftName() {
+    return `draft ${this.begun ? this.id : ""}`;
+  }
+
+  /** Catch up with the server. A read that a turn or a later read overtakes is dropped. */
+  async read() {
+    if (this.busy || !this.begun) return;
+    const path = `conversations/${this.id}`;
+    const reading = (this.#reading = ID.test(this.id) ? this.client.get(path) : Promise.reject(new Refusal(404)));
+    const [stored, error] = await reading.then((found) => [found], (refusal) => [null, refusal]);
+    if (this.#reading !== reading) return;
+    if (!this.error?.wasSending) this.error = error?.status === 404 ? null : error;
+    this.loaded ||= !error || error.status === 404;
+    // While its store is failing, the server may lack a turn that it has answered.
+    if (stored?.turn_count >= this.#count) this.#take(stored);
+    if (error?.status === 404 && this.exists && (this.#wasRead || !this.#count)) this.gone = true;
+    this.onChange(this);
+  }
+
+  send(message) {
+    return this.#run(message, false);
+  }
+
+  /** Ask the last question again, in its place. */
+  async retry() {
+    const turn = this.unfinished;
+    if (!turn) return this.#run(this.turns.at(-1).message, true);
+    await this.read(); // the server may have finished it after all
+    if (this.unfinished === turn && !this.gone) await this.#run(turn.message, turn.replaces, turn);
+  }
+
+  stop() {
+    this.#flight?.abort();
+  }
+
+  /** Leaving the page cancels a turn, so it is kept as stopped. */
+  keep() {
+    const turn = this.unfinished;
+    const kept = turn && this.begun && !this.gone ? { ...turn, stage: "stopped", error: null } : undefined;
+    this.memory.set("unfinished", JSON.stringify({ ...unfinishedTurns(this.memory), [this.id]: kept }));
+  }
+
+  forget() {
+    this.stop();
+    Object.assign(this, { gone: true, unfinished: null, draft: "" });
+    this.keep();
+  }
+
+  async #run(message, replaces, earlier = null) {
+    if (this.busy) return;
+    const { signal } = (this.#flight = new AbortController());
+    const answer = { text: "", sources: [], claims: [] };
+    const after = this.loaded ? (this.turns.findLast((each) => each.answer.id)?.answer.id ?? "") : null;
+    const turn = { message, answer, replaces, after, count: this.#count, isFirst: !this.exists, stage: "sending" };
+    const before = this.unfinished;
+    [this.unfinished, this.error, this.#reading] = [turn, null, null];
+    this.keep();
+    this.onChange(this);
+    try {
+      const body = { message, conversation_id: this.id, existing: this.exists, retry: replaces };
+      for await (const event of this.client.turn(body, signal)) this.#hear(event, turn);
+    } catch (error) {
+      if (signal.aborted) this.#begin(turn, "stopped");
+      else if (turn.stage !== "sending") Object.assign(turn, { stage: "lost", error });
+      else this.#refused(error, before, replaces || earlier ? "" : message);
+    }
+    this.#flight = null;
+    this.keep();
+    this.onChange(this, true);
+    if (!turn.stage || !this.loaded) await this.read();
+  }
+
+  #hear(event, turn) {
+    if (event.type === "admitted") this.#begin(turn, "thinking");
+    if (event.type === "searching") turn.stage = "searching";
+    if (event.type === "sources") turn.answer.sources = event.sources.map((each) => ({ ...each, passages: [] }));
+    if (event.type === "text") Object.assign(turn, { stage: "thinking" }).answer.text += event.text;
+    if (event.type === "answer") {
+      if (turn.replaces) this.turns.pop();
+      else this.#count += 1;
+      this.turns.push(Object.assign(turn, { answer: event.answer, stage: null }));
+      Object.assign(this, { unfinished: null, exists: true, handoff: event.answer.handoff });
+    }
+    this.onChange(this);
+  }
+
+  #begin(turn, stage) {
+    const { draft } = this;
+    this.draft = "";
+    this.begun = true;
+    this.draft = draft;
+    turn.stage = stage;
+    this.keep();
+  }
+
+  /** The server did not take the message, so it goes back to where it was typed. */
+  #refused(error, before, message) {
+    this.unfinished = before;
+    this.draft = [message, this.draft].filter(Boolean).join("\n");
+    this.error = Object.assign(error, { wasSending: true });
+    this.gone = error.status === 404 && this.exists;
+  }
+
+  #take({ turns, turn_count: count, handoff, waiting }) {
+    // A turn that is known keeps its object, and with that its place on screen.
+    const isSame = (a, b) => a?.answer.id === b.answer.id && a.answer.text === b.answer.text && a.message === b.message;
+    this.turns = turns.map((turn, i) => (isSame(this.turns[i], turn) ? this.turns[i] : turn));
+    const mine = this.unfinished;
+    if (mine && mine.after !== null) {
+      const since = turns.slice(Math.max(0, turns.length - (count - mine.count) - mine.replaces));
+      if (since.some(({ message, answer }) => message === mine.message && (!answer.id || answer.id !== mine.after))) {
+        this.unfinished = null;
+        this.keep();
+      }
+    }
+    Object.assign(this, { handoff, waiting, exists: true });
+    [this.#count, this.#wasRead] = [count, true];
+  }
+}
