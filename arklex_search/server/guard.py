@@ -51,8 +51,10 @@ class Guard:
             if message["type"] == "http.response.start":
                 code = message["status"]
                 # Only files have a tag. The widget asks for its own on every page of a site.
-                cache = b"no-cache" if b"etag" in dict(message["headers"]) else b"no-store"
-                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", cache)]
+                own = dict(message["headers"])
+                cache = (b"cache-control", b"no-cache" if b"etag" in own else b"no-store")
+                added = [header for header in (*_HEADERS, cache) if header[0] not in own]
+                message["headers"] = [*message["headers"], *added]
             await send(message)
 
         try:

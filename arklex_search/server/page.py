@@ -16,6 +16,8 @@ from arklex_search.errors import UsageError, unknown_name
 
 STATIC = Path(__file__).with_name("static")
 WORDS: dict[str, dict[str, str]] = tomllib.loads(STATIC.with_name("words.toml").read_text("utf-8"))
+# An SVG may hold styles and pictures, but may run nothing.
+_LOGO_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 # What the buttons send must be read as a clear yes or no, so the builder cannot reword it.
 YES_AND_NO = {
     "en": ("Yes", "No"),
@@ -77,11 +79,11 @@ def add_page(app: FastAPI, setup: Setup) -> None:
         words = {name: word(stock, own.get(name, {})) for name, stock in WORDS.items()}
         return Look(title=page.title, color=page.color, language=language, words=words)
 
-    def serve(route: str, path: Path) -> None:
-        app.get(route, include_in_schema=False)(lambda: FileResponse(path))
+    def serve(route: str, path: Path, headers: dict[str, str] | None = None) -> None:
+        app.get(route, include_in_schema=False)(lambda: FileResponse(path, headers=headers))
 
     serve("/", STATIC / "index.html")
     serve("/docs", STATIC / "docs.html")
     serve("/widget.js", STATIC / "widget.js")
-    serve("/logo", page.logo or STATIC / "icon.svg")
+    serve("/logo", page.logo or STATIC / "icon.svg", {"Content-Security-Policy": _LOGO_POLICY})
     app.mount("/static", GZipMiddleware(StaticFiles(directory=STATIC)))

@@ -1,6 +1,6 @@
 // Whose widget this is. What the browser keeps belongs to one user, and goes when another comes.
 
-import { serverAddress } from "./client.js";
+import { randomId, serverAddress } from "./client.js";
 import { memories } from "./memory.js";
 
 const PREFIX = `arklex-search ${serverAddress("")} `;
@@ -16,9 +16,20 @@ export function userOf(token) {
   }
 }
 
-export const memoriesOf = (user) => memories(`${PREFIX}${user} `);
+export class Account {
+  constructor(user) {
+    Object.assign(this, { user, ...memories(`${PREFIX}${user} `) });
+    for (const memory of Object.values(shared)) memory.keepOnly(`${user} `);
+    this.visitor = this.lasting.get("visitor") || this.lasting.set("visitor", randomId());
+  }
 
-export function enter(user) {
-  memoriesOf(user).lasting.set("here", "yes");
-  for (const memory of Object.values(shared)) memory.keepOnly(`${user} `);
+  /** Whether someone else has come since, in any tab. */
+  get isReplaced() {
+    return !this.lasting.get("visitor");
+  }
+
+  close() {
+    shared.tab.keepOnly(null);
+    for (const memory of [this.tab, this.lasting]) memory.seal();
+  }
 }

@@ -43,7 +43,7 @@ export class Chat {
     const onChange = (conversation, hasEnded) => this.#changed(conversation, hasEnded);
     const conversation = this.#known.get(id) ?? new Conversation(id, { client, memory, onChange });
     this.#known.set(conversation.id, (this.conversation = conversation));
-    [this.#notice, this.#following, this.address] = ["", true, id];
+    [this.#notice, this.#following, this.address, this.spoken.textContent] = ["", true, id, ""];
     this.onAddress(id, isMove);
     this.#changed(conversation);
     this.history.draw();
@@ -73,7 +73,7 @@ export class Chat {
 
   reply(message) {
     this.focus();
-    this.#following = true;
+    [this.#notice, this.#following] = ["", true];
     this.conversation.send(message);
   }
 
@@ -82,9 +82,16 @@ export class Chat {
     this.conversation.retry();
   }
 
+  /** Start afresh with the server, as after a new token. */
+  refresh() {
+    this.conversation.error = null;
+    this.#draw();
+    this.conversation.read();
+  }
+
   /** Conversations whose first turn is in flight or was stopped. */
   get unstored() {
-    const firsts = Object.entries(unfinishedTurns(this.memory)).filter(([, turn]) => turn.isFirst);
+    const firsts = [...unfinishedTurns(this.memory)].filter(([, turn]) => turn.isFirst);
     return firsts.map(([id, turn]) => ({ id, title: turn.message.slice(0, 80) })).reverse();
   }
 
@@ -107,9 +114,11 @@ export class Chat {
   #changed(conversation, hasEnded = false) {
     if (this.#closing.signal.aborted) return;
     if (hasEnded) this.history.load();
+    // A first message that is refused comes back to whichever new conversation is open.
     if (conversation !== this.conversation) return conversation.begun || this.composer.draw(this.conversation);
     if (conversation.gone) return this.#leave(conversation);
     if (conversation.begun && !this.address) {
+      conversation.adoptDraft();
       this.onAddress((this.address = conversation.id), true);
       this.history.draw();
     }

@@ -4,9 +4,10 @@
 import { Refusal, randomId } from "./client.js";
 
 const ID = /^\w[\w.:@-]{0,127}$/;
+const NEW_DRAFT = "draft";
 
 /** The turns that this tab began and the server does not have, by conversation id. */
-export const unfinishedTurns = (memory) => JSON.parse(memory.get("unfinished") || "{}");
+export const unfinishedTurns = (memory) => new Map(JSON.parse(memory.get("unfinished") || "[]"));
 
 export class Conversation {
   /** The stored turns, oldest first. */
@@ -28,8 +29,7 @@ export class Conversation {
   /** With no `id` it is new, and is `begun` once the server takes a turn of it. */
   constructor(id, { client, memory, onChange }) {
     Object.assign(this, { id: id || randomId(), begun: Boolean(id), client, memory, onChange });
-    this.unfinished = unfinishedTurns(memory)[this.id] ?? null;
-    if (!this.unfinished?.message) this.unfinished = null; // an id such as "constructor"
+    this.unfinished = unfinishedTurns(memory).get(this.id) ?? null;
     this.loaded = !id;
     this.exists = Boolean(id) && this.unfinished?.isFirst !== true;
   }
@@ -47,7 +47,13 @@ export class Conversation {
   }
 
   get #draftName() {
-    return `draft ${this.begun ? this.id : ""}`;
+    return this.begun ? `draft ${this.id}` : NEW_DRAFT;
+  }
+
+  /** Take what was typed while this conversation was still new. */
+  adoptDraft() {
+    this.draft = this.memory.get(NEW_DRAFT);
+    this.memory.set(NEW_DRAFT, "");
   }
 
   /** Catch up with the server. A read that a turn or a later read overtakes is dropped. */
@@ -57,7 +63,9 @@ export class Conversation {
     const reading = (this.#reading = ID.test(this.id) ? this.client.get(path) : Promise.reject(new Refusal(404)));
     const [stored, error] = await reading.then((found) => [found], (refusal) => [null, refusal]);
     if (this.#reading !== reading) return;
-    if (!this.error?.wasSending) this.error = error?.status === 404 ? null : error;
+    // A check in the background that fails is worth a word only if the reader is missing something.
+    const matters = error?.status !== 404 && (!this.loaded || this.handoff || error?.status === 401);
+    if (!this.error?.wasSending) this.error = matters ? error : null;
     this.loaded ||= !error || error.status === 404;
     // While its store is failing, the server may lack a turn that it has answered.
     if (stored?.turn_count >= this.#count) this.#take(stored);
@@ -83,9 +91,10 @@ export class Conversation {
 
   /** Leaving the page cancels a turn, so it is kept as stopped. */
   keep() {
-    const turn = this.unfinished;
-    const kept = turn && this.begun && !this.gone ? { ...turn, stage: "stopped", error: null } : undefined;
-    this.memory.set("unfinished", JSON.stringify({ ...unfinishedTurns(this.memory), [this.id]: kept }));
+    const all = unfinishedTurns(this.memory);
+    if (this.unfinished && !this.gone) all.set(this.id, { ...this.unfinished, stage: "stopped", error: null });
+    else all.delete(this.id);
+    this.memory.set("unfinished", JSON.stringify([...all]));
   }
 
   forget() {
@@ -98,8 +107,8 @@ export class Conversation {
     if (this.busy) return;
     const { signal } = (this.#flight = new AbortController());
     const answer = { text: "", sources: [], claims: [] };
-    const after = this.loaded ? (this.turns.findLast((each) => each.answer.id)?.answer.id ?? "") : null;
-    const turn = { message, answer, replaces, after, count: this.#count, isFirst: !this.exists, stage: "sending" };
+    const follows = this.loaded ? { count: this.#count, id: this.turns.at(-1)?.answer.id } : null;
+    const turn = { message, answer, replaces, follows, isFirst: !this.exists, stage: "sending" };
     const before = this.unfinished;
     [this.unfinished, this.error, this.#reading] = [turn, null, null];
     this.keep();
@@ -133,12 +142,7 @@ export class Conversation {
   }
 
   #begin(turn, stage) {
-    const { draft } = this;
-    this.draft = "";
-    this.begun = true;
-    this.draft = draft;
-    turn.stage = stage;
-    this.keep();
+    [this.begun, turn.stage] = [true, stage];
   }
 
   /** The server did not take the message, so it goes back to where it was typed. */
@@ -153,15 +157,18 @@ export class Conversation {
     // A turn that is known keeps its object, and with that its place on screen.
     const isSame = (a, b) => a?.answer.id === b.answer.id && a.answer.text === b.answer.text && a.message === b.message;
     this.turns = turns.map((turn, i) => (isSame(this.turns[i], turn) ? this.turns[i] : turn));
-    const mine = this.unfinished;
-    if (mine && mine.after !== null) {
-      const since = turns.slice(Math.max(0, turns.length - (count - mine.count) - mine.replaces));
-      if (since.some(({ message, answer }) => message === mine.message && (!answer.id || answer.id !== mine.after))) {
-        this.unfinished = null;
-        this.keep();
-      }
+    if (this.unfinished?.follows && isAmong(this.unfinished, turns, count)) {
+      this.unfinished = null;
+      this.keep();
     }
     Object.assign(this, { handoff, waiting, exists: true });
     [this.#count, this.#wasRead] = [count, true];
   }
+}
+
+/** Whether a turn that seemed cut off was stored. An earlier "yes" must not pass for a later one. */
+function isAmong({ message, replaces, follows }, turns, count) {
+  const added = count - follows.count + (replaces ? 1 : 0);
+  const isIt = (turn) => turn.message === message && !(replaces && turn.answer.id === follows.id);
+  return added > 0 && turns.slice(-added).some(isIt);
 }

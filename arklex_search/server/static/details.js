@@ -13,6 +13,7 @@ export function details({ worker, status, error, warnings, queries, timings, usa
   ]);
   const rows = {
     Route: `${worker} · ${status.replace("_", " ")}`,
+    Notes: warnings.join("\n"),
     Queries: queries.join("\n"),
     Time: stages.length && el("div.stages", {}, stages),
     Tokens: `${count(usage.prompt_tokens, "in")} · ${count(usage.completion_tokens, "out")}`,
@@ -21,7 +22,11 @@ export function details({ worker, status, error, warnings, queries, timings, usa
   const shown = Object.entries(rows).filter(([, value]) => value);
   const list = shown.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
   const backed = claims.filter((claim) => claim.verdict === "supported").length;
-  const score = claims.length && showVerdicts && status === "answered" ? ` · ${backed} of ${claims.length} backed by a quote` : "";
-  const notes = [...new Set([error?.message, ...warnings])].filter(Boolean).map((note) => el("p.note", {}, note));
-  return el("div.builder", { lang: "en" }, notes, el("details", {}, el("summary.quiet", {}, `Details${score}`), el("dl", {}, list)));
+  const label = [
+    "Details",
+    claims.length && showVerdicts && status === "answered" && `${backed} of ${claims.length} backed by a quote`,
+    warnings.length && count(warnings.length, warnings.length > 1 ? "notes" : "note"),
+  ];
+  const panel = el("details", {}, el("summary.quiet", {}, label.filter(Boolean).join(" · ")), el("dl", {}, list));
+  return el("div.builder", { lang: "en" }, error && el("p.note", {}, error.message), panel);
 }

@@ -28,7 +28,8 @@ export function fill(element, ...children) {
 
 /** Give `parent` these children. Those that it has are not moved, and so keep focus and scroll. */
 export function arrange(parent, children) {
-  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   children.forEach((child, i) => parent.children[i] === child || parent.insertBefore(child, parent.children[i]));
 }
 

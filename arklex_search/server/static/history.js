@@ -19,7 +19,8 @@ export class History {
   constructor(chat) {
     this.chat = chat;
     this.#more.hidden = true;
-    this.element = el("nav", { ariaLabel: say("conversations") }, this.#list, this.#more, this.#problem);
+    // Firefox would make a stop of anything that scrolls.
+    this.element = el("nav", { ariaLabel: say("conversations"), tabIndex: -1 }, this.#list, this.#more, this.#problem);
   }
 
   /** Every page is read anew, since a turn or a deletion shifts them all. */

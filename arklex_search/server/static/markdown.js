@@ -28,6 +28,7 @@ const QUOTE = /^> ?/;
 const RULE = /^(?:-{3,}|\*{3,})\s*$/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
 const CELL = /(?:\\.|`[^`]*`|[^|])*/y;
+const SHORT_CELL = 10; // characters
 
 /**
  * The blocks of `source`. `draw` has `words(text, offset)` for plain text, `code(text)` for a block
@@ -73,8 +74,9 @@ function blocks(lines, draw, direction, quoted = false) {
     const rows = [head, ...body].map(cellsOf);
     const width = Math.max(...rows.map((cells) => cells.length));
     const [titles, ...values] = rows.map((cells, i) => {
-      const cell = (_, n) => el(i || !cells[n]?.text ? "td" : "th", {}, cells[n] && inline(cells[n].text, cells[n].at));
-      return el("tr", {}, Array.from({ length: width }, cell));
+      const cell = ({ text, at } = { text: "", at: 0 }) =>
+        el(`${i || !text ? "td" : "th"}${text.length > SHORT_CELL ? ".long" : ""}`, {}, inline(text, at));
+      return el("tr", {}, Array.from({ length: width }, (_, n) => cell(cells[n])));
     });
     return el("div.wide", { tabIndex: 0 }, el("table", {}, el("thead", {}, titles), el("tbody", {}, values)));
   }

@@ -22,11 +22,11 @@ class Memory {
     return value;
   }
 
-  /** Remove every name but those that begin with `kept`. */
+  /** Remove every name but those that begin with `kept`, if given. */
   keepOnly(kept) {
     this.#try((storage) => {
       const ours = Object.keys(storage).filter((key) => key.startsWith(this.prefix));
-      for (const key of ours) if (!key.startsWith(this.prefix + kept)) storage.removeItem(key);
+      for (const key of ours) if (!kept || !key.startsWith(this.prefix + kept)) storage.removeItem(key);
     });
   }
 

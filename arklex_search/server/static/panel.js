@@ -1,13 +1,14 @@
 // The chat as a widget: a launcher and a panel, in a shadow tree that the site's styles do not enter.
 
-import { enter, memoriesOf, userOf } from "./account.js";
+import { Account, userOf } from "./account.js";
 import { Chat } from "./chat.js";
-import { Client, randomId } from "./client.js";
+import { Client } from "./client.js";
 import { button, el, fill, iconButton, isComposing } from "./dom.js";
 import { dress, explain, loadLook, look, say } from "./look.js";
 
 const SHEETS = ["base", "chat", "turn", "panel"];
 const phone = matchMedia("(max-width: 600px), (max-height: 480px)");
+let widget;
 
 export async function addWidget(script) {
   // English is what a page's template says when nobody has chosen.
@@ -15,8 +16,7 @@ export async function addWidget(script) {
   const [sheets] = await Promise.all([Promise.all(SHEETS.map(sheet)), loadLook([...chosen, ...navigator.languages])]);
   if (!document.body) await new Promise((ready) => addEventListener("DOMContentLoaded", ready));
   // A site that swaps its pages in place runs the script again.
-  addWidget.widget ??= new Widget(sheets);
-  addWidget.widget.follow(script);
+  (widget ??= new Widget(sheets)).follow(script);
 }
 
 /** Unlike a <link> or <style>, it needs nothing of the site's `style-src`. */
@@ -26,7 +26,7 @@ async function sheet(name) {
 
 class Widget {
   #chat = null;
-  #user = "";
+  #account = null;
   #watcher = new MutationObserver(() => this.#signIn());
 
   constructor(sheets) {
@@ -57,61 +57,53 @@ class Widget {
     this.#watcher.observe(script, { attributeFilter: ["data-identity", "data-key"] });
     document.body.append(this.host);
     this.#signIn();
-    if (this.memory.tab.get("open") && !phone.matches) this.#open();
+    if (this.#account.tab.get("open") && !phone.matches) this.#open();
   }
 
   #signIn() {
     const { key = "", identity = "" } = this.script.dataset;
     const user = userOf(identity.trim());
-    if (user !== this.#user) {
-      this.#clear();
-      enter((this.#user = user));
-      this.memory = memoriesOf(user);
-      this.client = new Client();
+    if (user !== this.#account?.user) {
+      this.#signOut(say("loading"));
+      [this.#account, this.client] = [new Account(user), new Client()];
     }
-    const { lasting } = this.memory;
-    const visitor = lasting.get("visitor") || lasting.set("visitor", randomId());
-    this.client.credentials = { key: key.trim(), identity: identity.trim(), visitor };
-    if (this.#chat) this.#chat.conversation.read();
+    this.client.credentials = { key: key.trim(), identity: identity.trim(), visitor: this.#account.visitor };
+    if (this.#chat) this.#chat.refresh();
     else this.#start();
   }
 
   #leaveIfReplaced() {
-    if (!this.#user || this.memory.lasting.get("here")) return;
-    this.#clear();
-    [this.#user, this.client] = ["", null];
-    this.#halt(say("signed_out"));
+    if (this.#account?.isReplaced) this.#signOut(say(this.client.credentials.identity ? "signed_out" : "outdated"));
   }
 
-  #clear() {
+  #signOut(notice) {
+    this.#halt(notice);
     this.#chat?.close();
-    this.#chat = null;
-    this.memory?.tab.seal();
-    this.memory?.lasting.seal();
+    this.#account?.close();
+    this.#chat = this.#account = this.client = this.latestReply = null;
     this.#markUnread(false);
-    this.#halt(say("loading"));
   }
 
   async #start() {
-    const { client, memory } = this;
+    const [client, { tab, lasting }] = [this.client, this.#account];
     const [bot, error] = await client.get(`bot?language=${look.language}`).then((found) => [found], (refusal) => [null, refusal]);
     if (client !== this.client || this.#chat) return;
     if (error) return this.#halt(explain(error), button(".button", say("retry"), () => this.#start()));
     this.#chat = new Chat({
       client,
       bot: { ...bot, trusted: false },
-      memory: memory.tab,
+      memory: tab,
       tools: this.#closeButton(),
-      onAddress: (id) => memory.lasting.set("conversation", id),
+      onAddress: (id) => lasting.set("conversation", id),
       onReply: (reply) => {
         this.latestReply = reply;
-        this.#markUnread(!this.panel.open && reply !== memory.lasting.get("seen"));
+        this.#markUnread(!this.panel.open && reply !== lasting.get("seen"));
       },
     });
     const hadFocus = this.panel.matches(":focus-within");
     this.panel.ariaLabel = this.#chat.title;
     fill(this.panel, this.#chat.element);
-    this.#chat.show(memory.lasting.get("conversation"));
+    this.#chat.show(lasting.get("conversation"));
     if (hadFocus) this.#chat.focus();
   }
 
@@ -129,7 +121,7 @@ class Widget {
   #markUnread(unread) {
     this.launcher.classList.toggle("unread", unread);
     this.launcher.ariaLabel = this.launcher.title = say(unread ? "unread" : "open");
-    if (!unread && this.#chat && this.latestReply) this.memory.lasting.set("seen", this.latestReply);
+    if (!unread && this.latestReply) this.#account.lasting.set("seen", this.latestReply);
   }
 
   #toggle() {
@@ -144,14 +136,14 @@ class Widget {
     if (phone.matches) this.panel.showModal();
     else this.panel.open = true;
     this.launcher.ariaExpanded = "true";
-    this.memory.tab.set("open", "yes");
+    this.#account?.tab.set("open", "yes");
     this.#markUnread(false);
   }
 
   #close() {
     this.panel.close();
     this.launcher.ariaExpanded = "false";
-    this.memory.tab.set("open", "");
+    this.#account?.tab.set("open", "");
     this.launcher.focus();
   }
 }

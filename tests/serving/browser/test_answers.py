@@ -17,10 +17,12 @@ SOURCES = [PAGE.model_copy(update={"n": 1}), Source(n=2, url="a.md", title=PATH,
 ANSWERS = {
     "arabic": "Python لغة سهلة، جرّب `for i in range(3):` يوم 2024-05-26 أو اتصل +1 555 0100 [1][2]."
     f"\n\n~~~python\n{CODE}\n~~~",
-    "table": "| 座位 | 说明 | 折扣 | 价格 |\n|-|-|-|-|\n|主看台|包含三天的全部比赛和停车位以及午餐||450|\n"
+    "table": "| 座位 | 说明 | 折扣 | 价格 |\n|-|-|-|-|\n"
+    "|主看台|包含三天的全部比赛和停车位以及午餐||450|\n"
     "| | `a|b` | 10% |",
     "marks": "It is free [sin verificar]. Children go free [2]. See [the map].",
     "refusal": "I couldn't find an answer to that in my sources.",
+    "cut": "Leclerc won [1]. He",
     MARKUP: f"Yes [1]. {MARKUP} ![a]({PAGE.url})",
 }
 LEFT_OF = """(element, [first, second]) => {
@@ -39,8 +41,9 @@ SELECTED = "element => (getSelection().selectAllChildren(element), getSelection(
 # Whatever the text, each piece that is drawn is where its offset says, and no letter is lost.
 PROPERTIES = """async () => {
   const { renderMarkdown } = await import("./static/markdown.js");
-  const pieces = ["a", "bb ", "ع", "🏁", "\\n", "\\n\\n", "|", "|-|\\n", "`", "\\n``` \\n", "\\n~~~ \\n",
-    "*", "**", "_", "\\\\", "[", "]", " [1]", "- ", "  ", "> ", "# ", "<i>", "+1 2 3"];
+  const pieces = ["a", "bb ", "ع", "🏁", "\\n", "\\n\\n", "|", "|-|\\n", "`",
+    "\\n``` \\n", "\\n~~~ \\n", "*", "**", "_", "\\\\",
+    "[", "]", " [1]", "- ", "  ", "> ", "# ", "<i>", "+1 2 3"];
   let seed = 16;
   const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
   const letters = (text) => text.replace(/[^abع]/g, "");
@@ -63,19 +66,19 @@ def test_every_kind_of_answer_is_readable_and_stays_text(host, page):
     client = host(make_bot(**settings, server={"page": {"color": "#ff0"}})[0])
     store = client.stored.store
     for n, (message, text) in enumerate(ANSWERS.items()):
-        cited = {"arabic": [1, 2], "marks": [2], MARKUP: [1]}.get(message, [])
+        cited = {"arabic": [1, 2], "marks": [2], "cut": [1], MARKUP: [1]}.get(message, [])
         claim = {"start": 0, "end": 9, "sources": cited, "verdict": "supported", "quote": FACT}
         answer = Answer(id=str(n), text=text, sources=SOURCES, claims=[claim] * bool(cited))
         if message == MARKUP:
             answer.sources = [Source(n=1, url="javascript:alert(1)", title=MARKUP)]
             answer.claims[0].quote = MARKUP
-        if message == "refusal":
-            answer.status = "no_evidence"
+        answer.status = {"refusal": "no_evidence", "cut": "model_failed"}.get(message, "answered")
+        answer.timings = {"total": 1}
         turn = StoredTurn(message=message, answer=answer, today=date.today())
         store.append(store.tail("c", Owner(), 0), turn)
     page.goto(f"{client.base_url}/#c=c")
     expect(page.locator(".turn")).to_have_count(len(ANSWERS))
-    arabic, table, marks, refusal, markup = page.locator(".turn").all()
+    arabic, table, marks, refusal, cut, markup = page.locator(".turn").all()
 
     line = arabic.locator(".answer p")
     for pair in (["لغة", "Python"], ["for", ":"], ["2024", "26"], ["+1", "0100"]):
@@ -94,6 +97,7 @@ def test_every_kind_of_answer_is_readable_and_stays_text(host, page):
 
     expect(marks.locator(".unverified")).to_have_text(["[sin verificar]"])
     assert refusal.locator(".card").count() == refusal.locator(".uncited").count() == 2
+    assert "incomplete" in cut.inner_text() and "backed" not in cut.inner_text()
     markup.locator(".cite").click()
     expect(page.locator(".quote blockquote")).to_have_text(MARKUP)
     expect(markup.locator(".answer")).to_contain_text("<script>alert(1)</script> go")
@@ -104,7 +108,8 @@ def test_every_kind_of_answer_is_readable_and_stays_text(host, page):
     rows = [row.locator("th, td").all_inner_texts() for row in table.locator("tr").all()]
     assert [row[2:] for row in rows] == [["折扣", "价格"], ["", "450"], ["10%", ""]]
     assert rows[2][:2] == ["", "a|b"]
-    assert table.locator("tr").nth(1).bounding_box()["height"] < 70  # two lines at most
+    assert table.locator("tr").nth(1).bounding_box()["height"] < 100  # three lines at most
+    assert table.locator(".wide").evaluate("e => e.scrollWidth <= e.clientWidth")
     title = marks.locator(".card:not(.uncited) .title")
     assert title.inner_text() == PATH and title.evaluate(
         "e => e.scrollHeight <= e.clientHeight + 1"

@@ -32,21 +32,33 @@ def messages(client, conversation):
 def test_a_turn_goes_to_the_open_conversation_and_survives_leaving_it(host, page):
     (gate := Gate()).set()
     bot, provider = make_bot(results=gate.results)
-    store_turns(client := host(bot), 2)
+    store_turns(client := host(bot), 3)
     page.goto(f"{client.base_url}/#c=c0")
     questions = page.locator(".question")
     expect(questions).to_have_text(["Chat 0"])
 
-    page.route("**/conversations/c1", lambda route: None, times=1)  # too slow ever to answer
+    slow = []
+    page.route("**/conversations/c1", lambda route: slow.append(route), times=1)
     button(page, "Chat 1").click()
     send(page, QUESTION)
     expect(questions).to_have_text(["Chat 1", QUESTION])
+    slow[0].abort()
     page.route("**/conversations/c0", lambda route: route.abort(), times=1)
     page.go_back()
-    expect(page.locator(".notices")).to_contain_text("cannot be reached")
+    expect(questions).to_have_text(["Chat 0"])
     ask(page, "Who took pole in Monaco?")
     assert messages(client, "c0") == ["Chat 0", "Who took pole in Monaco?"]
     assert messages(client, "c1") == ["Chat 1", QUESTION]
+
+    page.route("**/conversations/c2", lambda route: route.abort(), times=1)
+    button(page, "Chat 2").click()
+    expect(page.locator(".notices")).to_contain_text("cannot be reached")
+    cut = 'data: {"type": "text", "text": "Charles"}\n\n'
+    page.route("**/chat", lambda route: route.fulfill(body=cut), times=1)
+    expect(ask(page, QUESTION)).to_contain_text("CharlesThis answer is incomplete")
+    button(page, "Retry").click()
+    expect(page.locator(".card")).to_be_visible()
+    assert messages(client, "c2") == ["Chat 2", QUESTION]
 
     gate.clear()
     button(page, "New conversation").click()
@@ -58,7 +70,7 @@ def test_a_turn_goes_to_the_open_conversation_and_survives_leaving_it(host, page
     gate.set()
     button(page, "Who won in Monaco?").click()
     expect(page.locator(".card")).to_be_visible()
-    assert (messages(client, begun), len(provider.queries)) == (["Who won in Monaco?"], 3)
+    assert (messages(client, begun), len(provider.queries)) == (["Who won in Monaco?"], 4)
 
     gate.clear()
     send(page, FOLLOW_UP)
@@ -74,7 +86,7 @@ def test_a_turn_goes_to_the_open_conversation_and_survives_leaving_it(host, page
     send(page, "Still there?")
     expect(page.locator(".notices")).to_contain_text("was deleted, or is not yours")
     expect(field(page)).to_have_value("Still there?")
-    assert (questions.count(), len(client.stored.list())) == (0, 2)
+    assert (questions.count(), len(client.stored.list())) == (0, 3)
     client.post("/chat", json={"message": "hi", "conversation_id": "anns", "user": "ann"})
     for name in (begun, "anns", "..", "constructor"):
         button(page, "Chat 1").click()
@@ -91,7 +103,7 @@ def test_failures_are_told_plainly_and_lose_no_text(host, profile, monkeypatch):
 
     def second_fails(query):
         if len(provider.queries) == 2:
-            raise ServiceError("bug", "tavily", "check TAVILY_API_KEY")
+            raise ServiceError("bad_request", "tavily", "check TAVILY_API_KEY")
         return [PAGE]
 
     bot, provider = make_bot(
@@ -125,7 +137,9 @@ def test_failures_are_told_plainly_and_lose_no_text(host, profile, monkeypatch):
     expect(field(page)).to_have_value("One too many")
     expect(page.locator(".turn").last).to_contain_text("This answer is incomplete")
     expect(page.locator(".earlier li")).to_have_count(1)
-    send(page, long := "word " * 4001)
+    field(page).evaluate("(field, pasted) => field.value = pasted", long := "word " * 4001)
+    field(page).dispatch_event("input")
+    field(page).press("Enter")
     expect(page.locator(".notices")).to_contain_text("shorten it to 20,000 characters")
     page.reload()
     expect(field(page)).to_have_value(long)

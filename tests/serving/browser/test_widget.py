@@ -20,9 +20,9 @@ class Site:
 
     def __init__(self, serve):
         self.bot = self.identity = ""
-        self.url = serve(self._respond).url
+        self.url = serve(self.respond).url
 
-    def _respond(self, request):
+    def respond(self, request):
         if request.path == "/loud.css":
             return Reply(LOUD, headers={"Content-Type": "text/css"})
         bot = self.bot.removesuffix("/bot")
@@ -49,7 +49,7 @@ def sign_in(page, identity):
     page.evaluate("token => document.querySelector('script').dataset.identity = token", identity)
 
 
-def test_a_guest_asks_moves_on_and_rates(site, host, nginx, page, serve, tmp_path):
+def test_a_guest_asks_moves_on_and_rates(site, host, nginx, browser, page, serve, tmp_path):
     (logo := tmp_path / "logo.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" width="70" height="28"/>'
     )
@@ -96,9 +96,10 @@ def test_a_guest_asks_moves_on_and_rates(site, host, nginx, page, serve, tmp_pat
     expect(launcher).to_be_focused()
     expect(page.locator(".panel")).to_be_hidden()
 
-    with page.expect_console_message(lambda line: "allowed_origins" in line.text):
-        page.goto(serve(site._respond).url)
-    assert page.locator("arklex-search").count() == 0
+    with browser.new_page() as other:
+        with other.expect_console_message(lambda line: "allowed_origins" in line.text):
+            other.goto(serve(site.respond).url)
+        assert other.locator("arklex-search").count() == 0
 
 
 def test_a_customer_signs_in_confirms_meets_a_person_and_leaves_nothing(
