@@ -195,7 +195,8 @@ export class Chat {
 
   #build(tools) {
     const { greeting, summary, trusted } = this.bot;
-    const logo = () => el("img.logo", { src: serverAddress("logo"), alt: "", onerror: ({ target }) => target.remove() });
+    const onerror = ({ target }) => target.remove();
+    const logo = () => el("img.logo", { loading: "lazy", src: serverAddress("logo"), alt: "", onerror });
     const reference = el("a", { href: serverAddress("docs") }, "API reference");
     this.newButton = button(".button", say("new"), () => this.show("", true));
     const footer = trusted && el("footer", { lang: "en" }, el("p", {}, summary), reference);

@@ -1,6 +1,6 @@
 // The OpenAPI description as a page.
 
-import { serverAddress } from "./client.js";
+import { randomId, serverAddress } from "./client.js";
 import { el } from "./dom.js";
 import { memories } from "./memory.js";
 
@@ -36,7 +36,8 @@ function route(path, method, { operationId, description, parameters = [], reques
   ]);
 }
 
-byId("example").textContent = byId("example").textContent.replace("SERVER/", serverAddress(""));
+const example = byId("example");
+example.textContent = example.textContent.replace("SECRET", randomId()).replace("SERVER/", serverAddress(""));
 const { paths, components } = await (await fetch("openapi.json")).json();
 for (const [path, methods] of Object.entries(paths)) {
   byId("routes").append(...Object.entries(methods).map((each) => route(path, ...each)));

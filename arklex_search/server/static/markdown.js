@@ -4,14 +4,15 @@
 import { directionOf } from "./direction.js";
 import { el, link } from "./dom.js";
 
+const CODE_OR_ESCAPE = /\\.|(`+)(?!`)(?:(.*?[^`])\1(?!`))?/gs;
 const INLINE = new RegExp(
   [
-    /(?<!`)(?<ticks>`{1,3})(?<code>[^`]|[^`].{0,2000}?[^`])\k<ticks>(?!`)/,
+    /(?<ticks>`+)\0+\k<ticks>/,
     /\\(?<escaped>[!-/:-@[-`{-~])/,
     /(?<space> ?)\[(?<cite>\d{1,3})(?<doubt>\?)?\]/,
-    /\[(?<label>[^[\]]{1,300})\]\((?<address>(?:[^\s()]|\([^\s()]*\)){1,2000})\)/,
+    /\[(?<label>[^[\]]{1,300})\]\((?<address>(?:[^\s()\0]|\([^\s()\0]*\)){1,2000})\)/,
     /\[(?<bracketed>[^[\]]{1,100})\]/,
-    /(?<bare>https?:\/\/[\w.~:/?#@!$&+,;=%-]*[\w/=#-])/,
+    /(?<bare>https?:\/\/(?:[^\s<>[\]`|\\()，。、；！？（）【】]|\([^\s()`]*\))+(?<![.,:;!?'"”’*_~]))/,
     /\*\*(?<strong>\S.{0,1000}?)\*\*/,
     /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_](?:[^*_]{0,1000}[^\s*_])?)\k<mark>(?![\w*])/,
   ]
@@ -35,7 +36,7 @@ const SHORT_CELL = 10; // characters
  * of code, and `cite(n, offset, doubt)` and `badge(word)`, which give null for brackets that are neither.
  */
 export function renderMarkdown(source, draw) {
-  const lines = [...source.matchAll(/^.*$/gm)].map((line) => ({ text: line[0], at: line.index }));
+  const lines = [...source.matchAll(/(?<=^|\n)[^\n]*/g)].map((line) => ({ text: line[0], at: line.index }));
   return blocks(lines, draw, directionOf(source));
 }
 
@@ -49,12 +50,13 @@ function blocks(lines, draw, direction, quoted = false) {
   }
 
   function span(whole, found, at) {
-    if (found.code) return el("code", { dir: "ltr" }, draw.words(found.code, at + found.ticks.length));
+    const inner = (margin) => [whole.slice(margin, -margin), at + margin];
+    if (found.ticks) return el("code", { dir: "ltr" }, draw.words(...inner(found.ticks.length)));
     if (found.escaped) return words(found.escaped, at + 1);
-    if (found.label) return link("", found.address, words(found.label, at + 1));
+    if (found.label) return link("", found.address, words(whole.slice(1, 1 + found.label.length), at + 1));
     if (found.bare) return link("", whole, el("bdi", {}, draw.words(whole, at)));
-    if (found.strong) return el("strong", {}, inline(found.strong, at + 2));
-    if (found.em) return el("em", {}, inline(found.em, at + 1));
+    if (found.strong) return el("strong", {}, inline(...inner(2)));
+    if (found.em) return el("em", {}, inline(...inner(1)));
     if (found.bracketed) return draw.badge(found.bracketed) ?? [words("[", at), inline(whole.slice(1), at + 1)];
     const cite = draw.cite(Number(found.cite), at + found.space.length, Boolean(found.doubt));
     return cite ? el("span.unbroken", {}, found.space, cite) : words(whole, at);
@@ -63,7 +65,10 @@ function blocks(lines, draw, direction, quoted = false) {
   function inline(text, at) {
     const nodes = [];
     let done = 0;
-    for (const { 0: whole, index, groups } of text.matchAll(INLINE)) {
+    // Code is found first and blanked: the server leaves the addresses in it as they are.
+    const blank = (whole, ticks, code) => (code ? ticks + "\0".repeat(code.length) + ticks : whole);
+    for (const { 0: blanked, index, groups } of text.replace(CODE_OR_ESCAPE, blank).matchAll(INLINE)) {
+      const whole = text.slice(index, index + blanked.length);
       nodes.push(words(text.slice(done, index), at + done), span(whole, groups, at + index));
       done = index + whole.length;
     }
@@ -78,11 +83,16 @@ function blocks(lines, draw, direction, quoted = false) {
         el(`${i || !text ? "td" : "th"}${text.length > SHORT_CELL ? ".long" : ""}`, {}, inline(text, at));
       return el("tr", {}, Array.from({ length: width }, (_, n) => cell(cells[n])));
     });
-    return el("div.wide", { tabIndex: 0 }, el("table", {}, el("thead", {}, titles), el("tbody", {}, values)));
+    const drawn = el("table", {}, el("thead", {}, titles), el("tbody", {}, values));
+    // In a table, even code has its bars escaped.
+    for (const each of drawn.querySelectorAll("code")) {
+      if (each.textContent.includes("\\|")) each.textContent = each.textContent.replaceAll("\\|", "|");
+    }
+    return el("div.wide", { tabIndex: 0 }, drawn);
   }
 
   function code([, indent, fence]) {
-    const closing = new RegExp(`^\\s*${fence}+\\s*$`);
+    const closing = new RegExp(`^(?:${indent})? {0,3}${fence}+\\s*$`);
     const margin = new RegExp(`^\\s{0,${indent.length}}`);
     const kept = takeWhile((next) => !closing.test(next)).map((each) => each.text.replace(margin, ""));
     lines.shift();

@@ -19,11 +19,13 @@ ANSWERS = {
     f"\n\n~~~python\n{CODE}\n~~~",
     "table": "| 座位 | 说明 | 折扣 | 价格 |\n|-|-|-|-|\n"
     "|主看台|包含三天的全部比赛和停车位以及午餐||450|\n"
-    "| | `a|b` | 10% |",
+    "| | `a|b\\|c` | 10% |",
     "marks": "It is free [sin verificar]. Children go free [2]. See [the map].",
     "refusal": "I couldn't find an answer to that in my sources.",
     "cut": "Leclerc won [1]. He",
-    MARKUP: f"Yes [1]. {MARKUP} ![a]({PAGE.url})",
+    MARKUP: f"Yes [1]. {MARKUP} ![a]({PAGE.url}) {PAGE.url}_(x).\n"
+    "**a `x** https://a.example` [b `] [c](https://a.example)`\n"
+    "```\n    ```\n\u2028```\nhttps://a.example\n```",
 }
 LEFT_OF = """(element, [first, second]) => {
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
@@ -102,12 +104,14 @@ def test_every_kind_of_answer_is_readable_and_stays_text(host, page):
     expect(page.locator(".quote blockquote")).to_have_text(MARKUP)
     expect(markup.locator(".answer")).to_contain_text("<script>alert(1)</script> go")
     assert page.locator(".turns :is(img, script), [href^='javascript']").count() == 0
+    links = markup.locator(".answer a").evaluate_all("all => all.map(link => link.href)")
+    assert links == [PAGE.url, f"{PAGE.url}_(x)"]
     assert accessibility_faults(page) == []
 
     page.set_viewport_size(PHONE)
     rows = [row.locator("th, td").all_inner_texts() for row in table.locator("tr").all()]
     assert [row[2:] for row in rows] == [["折扣", "价格"], ["", "450"], ["10%", ""]]
-    assert rows[2][:2] == ["", "a|b"]
+    assert rows[2][:2] == ["", "a|b|c"]
     assert table.locator("tr").nth(1).bounding_box()["height"] < 100  # three lines at most
     assert table.locator(".wide").evaluate("e => e.scrollWidth <= e.clientWidth")
     title = marks.locator(".card:not(.uncited) .title")
