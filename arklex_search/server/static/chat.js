@@ -74,7 +74,7 @@ export class Chat {
   reply(message) {
     this.focus();
     [this.#notice, this.#following] = ["", true];
-    this.conversation.send(message);
+    this.conversation.reply(message);
   }
 
   retry() {

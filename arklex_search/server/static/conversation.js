@@ -77,6 +77,13 @@ export class Conversation {
     return this.#run(message, false);
   }
 
+  /** Answer the question on screen, unless another tab has moved on: a yes would be to something else. */
+  async reply(message) {
+    const asked = this.turns.at(-1);
+    await this.read();
+    if (this.turns.at(-1) === asked && !this.gone) await this.#run(message, false);
+  }
+
   /** Ask the last question again, in its place. */
   async retry() {
     const turn = this.unfinished;

@@ -118,7 +118,13 @@ def test_a_customer_signs_in_confirms_meets_a_person_and_leaves_nothing(
     button(page, "Abrir el chat").click()
     expect(page.locator(".welcome h2")).to_contain_text("¡Hola!")
     ask(page, "Cancel my order")
-    ask(page, "A-17")
+    ask(page, "A-16")
+    elsewhere = {"message": "A-17", "conversation_id": client.stored.list()[0].id}
+    headers = {"Authorization": f"Bearer {KEY}", "X-Identity": site.identity}
+    assert client.post("/chat", json=elsewhere, headers=headers).json()["status"] == "answered"
+    button(page, "Yes").click()
+    expect(page.locator(".answer").last).to_contain_text("A-17")
+    assert not shop.ran  # that yes was to A-16
     button(page, "Yes").dblclick()
     expect(page.locator(".answer").last).to_have_text("Order A-17 is cancelled.")
     assert (shop.ran, page.locator(".choices button").count()) == ([("A-17", "ann")], 0)
@@ -150,7 +156,9 @@ def test_a_customer_signs_in_confirms_meets_a_person_and_leaves_nothing(
     )
     tab.close()
     sign_in(page, token("bob"))
-    button(page, "Conversaciones").click()
+    with page.expect_response("**/conversations?*") as listed:
+        button(page, "Conversaciones").click()
+    assert listed.value.status == 200
     expect(page.locator(".welcome")).to_be_visible()
     assert (page.locator(".turn, .entry").count(), field(page).input_value()) == (0, "")
     assert "ann" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])").lower()
