@@ -77,8 +77,10 @@ def test_a_turn_goes_to_the_open_conversation_and_survives_leaving_it(host, page
     expect(page.locator(".busy")).to_have_text("Searching")
     page.reload()
     expect(page.locator(".turn").last).to_contain_text(f"{FOLLOW_UP}Stopped.")
-    gate.set()
     button(page, "Retry").click()
+    expect(page.locator(".busy")).to_have_text("Searching")
+    with page.expect_response("**/conversations/*"):  # the page reads it anew after a turn
+        gate.set()
     expect(page.locator(".card")).to_have_count(2)
     assert messages(client, begun) == ["Who won in Monaco?", FOLLOW_UP]
 
@@ -161,7 +163,7 @@ def test_a_key_works_or_the_dialog_explains(host, profile, monkeypatch):
     expect(ask(page, QUESTION)).to_contain_text("Leclerc")
 
     (tab := context.new_page()).goto(page.url)
-    expect(tab.locator(".question")).to_have_text(QUESTION)
+    expect(tab.locator(".question, .entry")).to_have_text([QUESTION] * 2)
     del client.callers.keys[
         next(k for k, caller in client.callers.keys.items() if not caller.trusted)
     ]

@@ -117,8 +117,9 @@ def test_a_customer_signs_in_confirms_meets_a_person_and_leaves_nothing(
     page.goto(site.url)
     button(page, "Abrir el chat").click()
     expect(page.locator(".welcome h2")).to_contain_text("¡Hola!")
-    ask(page, "Cancel my order")
-    ask(page, "A-16")
+    for message in ("Cancel my order", "A-16"):
+        with page.expect_response("**/conversations/*"):  # the page reads it anew after a turn
+            ask(page, message)
     elsewhere = {"message": "A-17", "conversation_id": client.stored.list()[0].id}
     headers = {"Authorization": f"Bearer {KEY}", "X-Identity": site.identity}
     assert client.post("/chat", json=elsewhere, headers=headers).json()["status"] == "answered"
