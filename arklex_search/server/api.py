@@ -50,6 +50,9 @@ class Chat(BaseModel):
     stream: bool = Field(False, description="Reply with server-sent events.")
     existing: bool = Field(False, description="404 unless the conversation has turns.")
     retry: bool = Field(False, description="Replace the last turn, if it has this message.")
+    replies_to: str | None = Field(
+        None, description="The id of the last answer that the user saw. A yes confirms no other."
+    )
 
 
 class ChatReply(Answer):
@@ -109,7 +112,7 @@ async def chat(body: Chat, service: Served, request: Request, response: Response
         service.caller.require_name()
     conversation = body.conversation_id or service.stored.new_id()
     options = TurnOptions(conversation=conversation, user=body.user, today=body.today)
-    options |= {"existing": body.existing, "retry": body.retry}
+    options |= {"existing": body.existing, "retry": body.retry, "replies_to": body.replies_to}
     if body.stream or request.headers.get("accept") == "text/event-stream":
         return await service.stream(body.message, partial(_frames, conversation), **options)
     answer = await service.answer(body.message, **options)

@@ -122,6 +122,7 @@ export class Conversation {
     this.onChange(this);
     try {
       const body = { message, conversation_id: this.id, existing: this.exists, retry: replaces };
+      body.replies_to = follows?.id || null;
       for await (const event of this.client.turn(body, signal)) this.#hear(event, turn);
     } catch (error) {
       if (signal.aborted) this.#begin(turn, "stopped");
