@@ -16,6 +16,11 @@ _OUTSIDE_SETTING = re.compile(
 )
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return min((os.cpu_count() or 1) + 1, 8)  # many tests wait for a deadline
+
+
 def is_loopback(host):
     host = host.decode() if isinstance(host, bytes) else host
     try:

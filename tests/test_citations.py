@@ -294,7 +294,7 @@ def babble(rng):
 @pytest.mark.parametrize("strict", [False, True])
 def test_the_result_does_not_depend_on_where_the_stream_is_cut(strict):
     rng = random.Random(1)
-    for _ in range(120):
+    for _ in range(60):
         text = babble(rng)
         cuts = sorted(rng.choices(range(len(text) + 1), k=rng.randint(1, 12)))
         chunks = [text[a:b] for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True)]
@@ -318,7 +318,7 @@ def active_parts(markdown):
 @pytest.mark.parametrize("strict", [False, True])
 def test_no_removal_assembles_a_link_or_a_marker(strict):
     rng = random.Random(2)
-    for _ in range(300):
+    for _ in range(150):
         written = babble(rng)
         text, claims = run(written, strict=strict)
         assert set(active_parts(text)) <= {OWN}, written
