@@ -19,7 +19,7 @@ from arklex_search.text.ranking import Corpus
 FORMAT = 2
 """Raise it when the tables, the readers or the cutting change: older indexes are then rebuilt."""
 
-_MATCHES = 5_000  # about the most passages that SQLite is asked to score
+_MATCHES = 3_000  # about the most passages that SQLite is asked to score
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS documents

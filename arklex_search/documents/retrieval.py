@@ -70,8 +70,10 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
     frequency = index.corpus.document_frequency
     asked = [query_terms(each.text, index.languages[:4], frequency) for each in wordings]
     context = _context(index, history)
-    found = [p for terms in asked for p in index.matching(terms, context, _CANDIDATES)]
-    if near := [each.similarities for each in wordings if each.similarities]:
+    near = [each.similarities for each in wordings if each.similarities]
+    also = () if near else context  # it makes the match several times as slow
+    found = [p for terms in asked for p in index.matching(terms, also, _CANDIDATES)]
+    if near:
         found += index.with_digests([d for each in near for d in each.nearest(_CANDIDATES)])
     passages = sorted(set(found), key=lambda passage: (passage.url, passage.id))
     held = [passage.terms.split() for passage in passages]
@@ -126,7 +128,7 @@ def _confidence(rare: Mapping[str, float], held: Sequence[str], cosine: float | 
 
     Nearness in meaning counts as much. A cosine of a half is already high, hence the divisor.
     """
-    covered = sum(rare.get(term, 0) for term in set(held)) / (sum(rare.values()) or 1)
+    covered = sum(rare[term] for term in rare.keys() & held) / (sum(rare.values()) or 1)
     return covered if cosine is None else min(max(covered + cosine, 0) / 1.5, 1)
 
 
