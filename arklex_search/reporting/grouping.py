@@ -13,7 +13,7 @@ from arklex_search.language.terms import terms
 from arklex_search.language.topic import FILLER
 
 _ALIKE = 0.55  # the cosine of two questions' terms, rare ones counting most
-_KEY_TERMS, _CANDIDATES = 3, 12  # so that the time grows in step with the number of questions
+_KEY_TERMS, _CANDIDATES = 3, 8  # so that the time grows in step with the number of questions
 _WORDINGS, _COMMENTS = 20, 5
 
 

@@ -145,7 +145,9 @@ def _ending(status: str, rating: str | None) -> str:
 
 def _rows(stored: Conversations, span: tuple[datetime, datetime]) -> Iterator[Any]:
     row = turns.c
-    query = sa.select(row.conversation, row.number, row.created, row.turn, row.rating, row.comment)
+    # As bytes, where the database allows: decoding the text only to encode it again is slow.
+    turn = sa.cast(row.turn, sa.LargeBinary) if stored.store.engine.name == "sqlite" else row.turn
+    query = sa.select(row.conversation, row.number, row.created, turn, row.rating, row.comment)
     query = query.filter_by(bot=stored.store.bot).where(row.created.between(*span))
     with stored.store.transaction() as db:
         yield from db.execute(query.order_by(row.created), execution_options={"yield_per": 1000})
