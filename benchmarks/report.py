@@ -13,7 +13,7 @@ from pathlib import Path
 
 from arklex_search import Bot
 from arklex_search.conversations import Conversations, StoredTurn, schema
-from arklex_search.conversations.store import now_in_utc
+from arklex_search.conversations.records import now_in_utc
 from benchmarks.data import arguments, rows
 from benchmarks.help_centres import write_out
 

@@ -46,8 +46,7 @@ class Desk:
         """Whether the webhook took the conversation at once. If not, it is tried again."""
 
         def owe() -> Delivery:
-            name = tail.row_id.partition("/")[0]
-            turns = self._store.tail(name, tail.owner, _TRANSCRIPT_TURNS).turns
+            turns = self._store.tail(tail.conversation, tail.owner, _TRANSCRIPT_TURNS).turns
             said = transcript([each for turn in turns for each in turn.as_messages()], turn)
             handoff = self.handoffs.begin(tail, webhook.name)
             return self.handoffs.owe(
@@ -105,7 +104,7 @@ class Desk:
         self.handoffs.delivered(delivery)
 
     def _announce(self, handoff: Handoff, phrase: Phrase) -> None:
-        name, setup = handoff.tail.row_id.partition("/")[0], self._bot.setup
+        name, setup = handoff.tail.conversation, self._bot.setup
         said = " ".join(
             turn.message for turn in self._store.tail(name, handoff.tail.owner, 10).turns
         )
@@ -115,5 +114,8 @@ class Desk:
 
 
 def _about(handoff: str, tail: Tail) -> dict[str, Any]:
-    conversation = tail.row_id.partition("/")[0]
-    return {"handoff_id": handoff, "conversation_id": conversation, "user": tail.owner.user or None}
+    return {
+        "handoff_id": handoff,
+        "conversation_id": tail.conversation,
+        "user": tail.owner.user or None,
+    }

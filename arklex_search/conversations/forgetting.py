@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from arklex_search.conversations.records import now_in_utc
 from arklex_search.conversations.schema import (
     actions,
     cause,
@@ -13,7 +14,7 @@ from arklex_search.conversations.schema import (
     spending,
     turns,
 )
-from arklex_search.conversations.store import BLANK_ACTION, Store, now_in_utc
+from arklex_search.conversations.store import BLANK_ACTION, Store
 from arklex_search.errors import ServiceError
 
 _BATCH = 200  # conversations in one transaction, so that turns are not kept waiting

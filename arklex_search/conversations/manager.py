@@ -35,6 +35,7 @@ from arklex_search.conversations.records import (
     StoredTurn,
     Summary,
     UnknownConversation,
+    now_in_utc,
 )
 from arklex_search.conversations.writer import Writer
 from arklex_search.core.bot import Bot
@@ -186,7 +187,7 @@ class Conversations:
             as_date(options.get("today"), self.bot.setup.rules),
         )
         channel, handoff = WITHOUT_ACTIONS, None
-        arrived = datetime.now(UTC).replace(tzinfo=None)
+        arrived = now_in_utc()
         async with self._in_order(conversation, owner):
             if conversation:
                 tail, handoff = await self._writer().run(partial(self._open, conversation, owner))

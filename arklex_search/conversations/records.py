@@ -1,7 +1,7 @@
 """What is kept of a conversation, and whose it is."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -93,7 +93,8 @@ class Conversation(Summary):
         for turn in self.turns:  # a replay must not act, or call a person, once more
             if turn.answer.handoff:
                 break
-            turns += [{"user": turn.message, "expect": _outcome(turn.answer)}] * bool(turn.message)
+            if turn.message:
+                turns.append({"user": turn.message, "expect": _outcome(turn.answer)})
             if turn.answer.pending and turn.answer.pending.kind == "confirm":
                 break
         user = {"user_id": self.user} if self.user else {}
@@ -101,6 +102,11 @@ class Conversation(Summary):
             "today": self.turns[-1].today.isoformat(),
             "conversations": [{"name": self.title, **user, "turns": turns}],
         }
+
+
+def now_in_utc() -> datetime:
+    """Without a zone, as the store keeps times."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def _outcome(answer: Answer) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from arklex_search.conversations.records import (
     Summary,
     UnknownAnswer,
     UnknownConversation,
+    now_in_utc,
 )
 from arklex_search.conversations.schema import (
     actions,
@@ -52,6 +53,10 @@ class Tail:
     """The last turn's number and time, by which a deletion is noticed."""
     replacing: bool = False
     """Whether the new turn takes the place of that last one."""
+
+    @property
+    def conversation(self) -> str:
+        return _conversation_id(self.row_id)
 
 
 class Store:
@@ -276,8 +281,8 @@ class Store:
         return db.execute(query.where(turns.c.number > after).order_by(turns.c.number)).all()
 
 
-def now_in_utc() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
+def _conversation_id(row_id: str) -> str:
+    return row_id.partition("/")[0]
 
 
 def _row_id(conversation: str, owner: Owner) -> str:
@@ -293,7 +298,7 @@ def _parsed(rows: Sequence[Any]) -> list[StoredTurn]:
 
 def _summary(head: Any) -> Summary:
     return Summary(
-        id=head.id.partition("/")[0],
+        id=_conversation_id(head.id),
         title=head.title,
         user=head.user_id or None,
         turn_count=head.turn_count,

@@ -18,7 +18,7 @@ from arklex_search.conversations import (
     UnknownConversation,
     schema,
 )
-from arklex_search.conversations.store import now_in_utc
+from arklex_search.conversations.records import now_in_utc
 from arklex_search.reporting.grouping import Asked, grouped
 from arklex_search.reporting.tally import report as make_report
 from tests.bots import ROOT
