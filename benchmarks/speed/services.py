@@ -14,15 +14,11 @@ from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 
 from benchmarks.data import rows
+from benchmarks.speed.replies import answer, review, words
 
 FIRST_TOKEN, PER_PROMPT_TOKEN, PER_TOKEN, SEARCH = 0.5, 0.00005, 1 / 80, 1.2
-ANSWER_TOKENS = 100
 FOLLOW_UPS = ["Why did they do that?", "And what happened after it?"]
 _REWRITING = re.compile(r"standalone|one search query")
-
-
-def words(text):
-    return set(re.findall(r"\w{4,}", text.lower()))
 
 
 def cases(folder, count, split="report"):
@@ -88,10 +84,10 @@ class Services:
         return {"query": asked["query"], "results": results, "images": [], "response_time": SEARCH}
 
     def reply(self, asked, texts):
-        """A review, a tool call, a query, or an answer made of the prompt's own sentences."""
+        """A review, a tool call, a query, or an answer."""
         prompt, last = "\n".join(texts), asked["messages"][-1]
         if prompt.startswith("Check each claim"):
-            return _approval(prompt), None
+            return review(prompt), None
         calls_tool = "tools" in asked and last["role"] != "tool"
         if calls_tool or _REWRITING.search(prompt):
             follow_up = max(FOLLOW_UPS, key=prompt.rfind)
@@ -100,12 +96,7 @@ class Services:
             if calls_tool:
                 return json.dumps({"query": query}), asked["tools"][0]["function"]["name"]
             return "SearchWorker: " * ("Workers:" in prompt) + query, None
-        material = texts[-1] if len(texts[-1]) > 400 else max(texts, key=len)
-        answer, hedge = "", "It seems so: " * (asked["model"] == "rewording")
-        for sentence in re.findall(r"\b[A-Z][^.\n\\]{60,200}(?=\.\s)", material):
-            if len(answer) < 4 * ANSWER_TOKENS - 60:
-                answer += f"{hedge}{sentence} [1]. "
-        return answer.strip() or "That is all there is.", None
+        return answer(texts[-1] if len(texts[-1]) > 400 else max(texts, key=len)), None
 
     async def complete(self, asked, pace, writer):
         texts = [str(message.get("content") or "") for message in asked["messages"]]
@@ -149,17 +140,6 @@ class Services:
             writer.write(event(choices=[{"index": 0, "delta": said(token, not position)}]))
         end = event(choices=[{"index": 0, "delta": {}, "finish_reason": finish}])
         writer.write(end + event(choices=[], usage=usage) + _chunk("data: [DONE]\n\n") + _chunk(""))
-
-
-def _approval(prompt):
-    """A review that passes its controls, and finds every other claim backed."""
-    control = int(re.search(r"\((\d+)\) .* was rebuilt \d years", prompt)[1])
-    verdicts = {"Rebuilding of": control, " was rebuilt ": "no", "": 2 if control == 1 else 1}
-    claims = re.findall(r"(?m)^(C\d+): (.*)", prompt.rpartition("</sources>")[2])
-    return "\n".join(
-        f"{label}: {next(said for words, said in verdicts.items() if words in claim)}"
-        for label, claim in claims
-    )
 
 
 def _head(content_type, length):

@@ -1,7 +1,7 @@
-"""arklex-search with default settings, on a model that copies no sentence, so all are reviewed."""
+"""arklex-search with default settings, so that it reviews what the model paraphrased."""
 
 import ours
 
 
 def build(job):
-    return ours.build(job | {"model": "rewording", "review_model": None})
+    return ours.build(job | {"review_model": None})
