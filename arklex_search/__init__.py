@@ -41,11 +41,11 @@ if TYPE_CHECKING:
     from arklex_search.errors import UsageError as UsageError
     from arklex_search.language.terms import terms as terms
     from arklex_search.language.terms import words as words
-    from arklex_search.search.providers import Provider as Provider
-    from arklex_search.search.providers import ProviderOptions as ProviderOptions
-    from arklex_search.search.providers import Query as Query
-    from arklex_search.search.providers import Request as Request
-    from arklex_search.search.providers import register_provider as register_provider
+    from arklex_search.search.providers.base import Provider as Provider
+    from arklex_search.search.providers.base import ProviderOptions as ProviderOptions
+    from arklex_search.search.providers.base import Query as Query
+    from arklex_search.search.providers.base import Request as Request
+    from arklex_search.search.providers.base import register_provider as register_provider
     from arklex_search.workers import WORKER_REGISTRY as WORKER_REGISTRY
     from arklex_search.workers import ActionWorker as ActionWorker
     from arklex_search.workers import AgentWorker as AgentWorker
@@ -73,7 +73,7 @@ _EXPORTS = {
     "dialogue.action": "Rejected",
     "errors": "ArklexError ServiceError UsageError",
     "language.terms": "terms words",
-    "search.providers": "Provider ProviderOptions Query Request register_provider",
+    "search.providers.base": "Provider ProviderOptions Query Request register_provider",
     "workers": "ActionWorker AgentWorker HandoffWorker MessageWorker RAGWorker SearchEngine "
     "SearchWorker",
     "workers.registry": "WORKER_REGISTRY register_worker",

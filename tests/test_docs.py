@@ -13,7 +13,7 @@ from arklex_search import WORKER_REGISTRY, Bot
 from arklex_search.cli.main import main, parser
 from arklex_search.config.bot import parse_config
 from arklex_search.schemas import config_schema, task_schema
-from arklex_search.search.providers import PROVIDER_REGISTRY
+from arklex_search.search.providers.base import PROVIDER_REGISTRY
 from tests.bots import PAGES as SAMPLE_PAGES
 from tests.bots import ROOT
 

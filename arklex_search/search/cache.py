@@ -53,9 +53,7 @@ class Cache:
         finally:
             self._waiters[task] -= 1
             if not self._waiters[task]:
-                del self._waiters[task]
-                if running.get(key) is task:
-                    del running[key]
+                del self._waiters[task], running[key]
                 await cancel([task])
 
     async def _fill(self, key: Hashable, find: Callable[[], Coroutine[Any, Any, Found]]) -> Found:

@@ -1,21 +1,61 @@
 """The settings of a worker that searches the web."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PlainSerializer, PlainValidator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+)
 
-from arklex_search.config.options import OneOrMore, Options
+from arklex_search import plugins
+from arklex_search.config.options import ExistingPath, OneOrMore, Options
+from arklex_search.errors import UsageError
 from arklex_search.search.countries import country_code
 from arklex_search.search.domains import domain_name
-from arklex_search.search.providers.base import Depth, Provider, TimeRange, Topic
-from arklex_search.search.providers.registry import ProviderConfig, build_provider
+from arklex_search.search.providers.base import PROVIDER_REGISTRY, Depth, Provider, TimeRange, Topic
 from arklex_search.search.providers.tavily import Tavily
+
+
+class ProviderConfig(Options):
+    """A search provider. Any further keys are that provider's own options."""
+
+    model_config = ConfigDict(extra="allow")
+    shorthand = "name"
+
+    name: str
+    """tavily, brave, exa, firecrawl, serpapi, searxng, pages, or a provider of your own."""
+    path: ExistingPath | None = None
+    """A Python file that defines the provider. For `pages`, the file to search."""
+
+
+def _provider(entry: Any, info: ValidationInfo) -> Provider:
+    """The provider that an entry of `providers` stands for."""
+    if isinstance(entry, Provider):
+        return entry
+    config = ProviderConfig.model_validate(entry, context=info.context)
+    settings = dict(config.model_extra or {})
+    try:
+        if config.path and config.path.suffix.lower() == ".py":
+            plugins.load_file(config.path)
+        elif config.path:
+            settings["path"] = config.path
+        name = config.name.strip()
+        provider = PROVIDER_REGISTRY.get(name.lower()) or PROVIDER_REGISTRY.find(name)
+        return provider(provider.Options.model_validate(settings, context=info.context))
+    except UsageError as error:  # pydantic adds the place only to a ValueError
+        raise ValueError(str(error)) from None
+
 
 Domain = Annotated[str, AfterValidator(domain_name)]
 AnyProvider = Annotated[
     Provider,
     PlainSerializer(lambda provider: provider.name),
-    PlainValidator(build_provider, json_schema_input_type=ProviderConfig),
+    PlainValidator(_provider, json_schema_input_type=ProviderConfig),
 ]
 
 

@@ -8,7 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
 
 from arklex_search.core.types import Source
 from arklex_search.errors import ArklexError, ErrorKind, ServiceError, UsageError
@@ -19,10 +21,8 @@ from arklex_search.search.http import tls_context, unlogged
 from arklex_search.text.plain import printable
 from arklex_search.text.urls import host_of
 
-if TYPE_CHECKING:
-    import httpx
-
 USER_AGENT = "arklex-search"
+TITLE_CHARS = 300
 
 _MAX_REDIRECTS = 5
 _RESERVED = (
@@ -76,15 +76,16 @@ async def fetch(
 
     Only `trusted_origin` (any URL on it) may be private. `allow` is asked at every redirect too.
     """
-    import httpx
-
     try:
         async with asyncio.timeout(seconds):
-            target = httpx.URL(url)
+            target, own = httpx.URL(url), httpx.URL(trusted_origin or "")
             for _ in range(_MAX_REDIRECTS + 1):
                 if not allow(str(target)):
                     raise FetchError("it leads outside the allowed sites")
-                trusted = bool(trusted_origin) and _origin(target) == _origin(trusted_origin or "")
+                trusted = bool(own.host) and (target.scheme, target.netloc) == (
+                    own.scheme,
+                    own.netloc,
+                )
                 async with _get(target, trusted) as response:
                     if not response.has_redirect_location:
                         return await _download(str(target), response, max_bytes)
@@ -98,14 +99,7 @@ async def fetch(
     raise FetchError("it redirects too often")
 
 
-def _origin(url: "httpx.URL | str") -> tuple[str, bytes]:
-    import httpx
-
-    parsed = httpx.URL(url)
-    return parsed.scheme, parsed.netloc
-
-
-async def _public_addresses(url: "httpx.URL") -> list[str]:
+async def _public_addresses(url: httpx.URL) -> list[str]:
     if (host := host_of(str(url))) is None:
         raise FetchError("it is not a web address")
     if not within(host, _RESERVED):
@@ -117,12 +111,8 @@ async def _public_addresses(url: "httpx.URL") -> list[str]:
 
 
 @asynccontextmanager
-async def _get(url: "httpx.URL", trusted: bool) -> AsyncIterator["httpx.Response"]:
+async def _get(url: httpx.URL, trusted: bool) -> AsyncIterator[httpx.Response]:
     """Connect to the address that was checked, so that a second look-up cannot swap it."""
-    from urllib.request import getproxies, proxy_bypass
-
-    import httpx
-
     hosts = [url.host] if trusted else await _public_addresses(url)
     proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
     if proxy := proxies.get(url.scheme) or proxies.get("all"):
@@ -148,7 +138,7 @@ async def _get(url: "httpx.URL", trusted: bool) -> AsyncIterator["httpx.Response
             yield response
 
 
-async def _download(url: str, response: "httpx.Response", max_bytes: int) -> Fetched:
+async def _download(url: str, response: httpx.Response, max_bytes: int) -> Fetched:
     if not response.is_success:
         kind: ErrorKind = "outage" if response.is_server_error else "bad_request"
         raise FetchError(f"HTTP {response.status_code}", kind, response.status_code)
@@ -186,4 +176,5 @@ def _as_source(page: Fetched) -> Source:
     text = "\n\n".join(f"{'#' * block.level} {block.text}".lstrip() for block in blocks)
     if not (text := printable(text).strip()):
         raise UsageError("it has no text")
-    return Source(url=page.url, title=found.title, published=found.published, passages=[text])
+    title = found.title[:TITLE_CHARS]
+    return Source(url=page.url, title=title, published=found.published, passages=[text])

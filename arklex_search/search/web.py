@@ -19,7 +19,7 @@ from arklex_search.search.cache import Cache, Found
 from arklex_search.search.domains import Domains
 from arklex_search.search.options import SearchOptions
 from arklex_search.search.providers.base import Provider, Query
-from arklex_search.search.reader import read_page
+from arklex_search.search.reader import TITLE_CHARS, read_page
 from arklex_search.text.plain import one_line, printable
 from arklex_search.text.urls import host_of
 
@@ -93,10 +93,9 @@ class Web:
             except TimeoutError:
                 errors = (each.error(each.breaker.cause or "timeout") for each in self.providers)
                 raise summary([*self._refusals(), *errors]) from None
-        for warning in [*(f"{error}." for error in self._refusals()), *found.warnings]:
+        refusals = (f"{error}." for error in self._refusals())
+        for warning in filter(None, [*refusals, *found.warnings, found.notice]):
             turn.warn(warning)
-        if found.notice:
-            turn.warn(found.notice)
         turn.log.found += found.sources
         return [s.model_copy(update={"passages": list(s.passages)}) for s in found.sources]
 
@@ -194,7 +193,7 @@ async def _call(provider: Provider, query: Query, usage: Usage) -> list[Source]:
 def _tidy(source: Source) -> Source:
     plain = {
         "url": source.url.strip().replace(" ", "%20"),
-        "title": one_line(source.title[:300]),
+        "title": one_line(source.title[:TITLE_CHARS]),
         "passages": [printable(passage) for passage in source.passages],
     }
     return source.model_copy(update=plain)

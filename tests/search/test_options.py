@@ -6,11 +6,11 @@ import pytest
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.files import validate
 from arklex_search.search.options import SearchOptions
-from arklex_search.search.providers import PROVIDER_REGISTRY
+from arklex_search.search.providers.base import PROVIDER_REGISTRY
 from tests.search.conftest import turn_of
 
 PLUGIN = """
-from arklex_search.search.providers import Provider, ProviderOptions, register_provider
+from arklex_search import Provider, ProviderOptions, register_provider
 
 class WikiOptions(ProviderOptions):
     space: str

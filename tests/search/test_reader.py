@@ -192,6 +192,13 @@ async def test_a_fetched_page_is_read_as_a_file_is(serve, web_of, loopback_is_pu
     )
 
 
+async def test_a_pages_title_is_cut_as_a_results_is(serve, web_of, loopback_is_public):
+    html = ARTICLE.replace("<title>Tea", "<title>" + "Tea " * 9999)
+    server = serve(lambda request: Reply(html, headers=HTML))
+    (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of(message=server.url))
+    assert len(source.title) <= 300
+
+
 async def test_a_linked_pdf_is_read(serve, web_of, loopback_is_public):
     server = serve(lambda request: pdf("Brew at 80 degrees."))
     (source,) = await web_of(ScriptedProvider()).read([server.url], turn_of(message=server.url))

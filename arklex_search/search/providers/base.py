@@ -1,23 +1,16 @@
 """What a search provider is. Sending a request and classifying its failure are written here."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import PositiveFloat
 
-from arklex_search import files
+from arklex_search import files, plugins
 from arklex_search.config.options import BaseUrl, Options
 from arklex_search.core.types import Source
-from arklex_search.errors import (
-    HAPPENED,
-    ErrorKind,
-    ServiceError,
-    kind_of_status,
-    seconds_to_wait,
-)
+from arklex_search.errors import HAPPENED, ErrorKind, ServiceError, kind_of_status, seconds_to_wait
 from arklex_search.failover import CircuitBreaker
 from arklex_search.language.dates import parse_date
 from arklex_search.search.domains import Domains
@@ -52,8 +45,7 @@ class Query:
     @property
     def since(self) -> date | None:
         """The first day of `time_range`."""
-        days = self.time_range and _DAYS[self.time_range]
-        return date.fromordinal(self.today.toordinal() - days) if days else None
+        return self.today - timedelta(_DAYS[self.time_range]) if self.time_range else None
 
     def source(self, url: Any, title: Any, *passages: Any, published: Any = None) -> Source:
         """A result from a response's fields, any of which may be missing."""
@@ -122,10 +114,10 @@ class Provider:
 
     def problem(self) -> str | None:
         """Why this provider cannot be called, if that is known beforehand."""
-        required = self.options.api_key_env or (self.key_env and not self.keyless)
-        if required and not self.key:
+        key, required = self.key, self.options.api_key_env or (self.key_env and not self.keyless)
+        if required and not key:
             return f"{self.name} needs a key: {self._key_hint('set')}"
-        if not (self.key.isascii() and self.key.isprintable()):
+        if not (key.isascii() and key.isprintable()):
             return f"{self.key_env} holds characters that no key has; copy it again"
         return None
 
@@ -205,15 +197,33 @@ class Provider:
         return self.error(kind, f"HTTP {response.status_code}{said}", wait)
 
 
-def well_formed(results: list[Any], read: Callable[[Any], Source]) -> list[Source]:
-    """The results that can be read. If there are some and none can, the reply is at fault."""
-    sources = []
-    for result in results:
-        with suppress(*_MALFORMED):
-            sources.append(read(result))
-    if results and not sources:
-        raise ValueError("no result can be read")
-    return sources
+class SearchApi(Provider):
+    """A service that replies with a list of results, of which a malformed one costs only itself."""
+
+    def results(self, data: Any) -> Any:
+        return data["results"]
+
+    def source(self, hit: Any, query: Query) -> Source:
+        raise NotImplementedError
+
+    def read(self, data: Any, query: Query) -> list[Source]:
+        sources = []
+        for hit in (hits := self.results(data)):
+            with suppress(*_MALFORMED):
+                sources.append(self.source(hit, query))
+        if hits and not sources:
+            raise ValueError("no result can be read")
+        return sources
+
+
+PROVIDER_REGISTRY = plugins.Registry[Provider]("provider")
+P = TypeVar("P", bound=type[Provider])
+
+
+def register_provider(provider: P) -> P:
+    """Let configs use a `Provider` subclass under its `name`."""
+    PROVIDER_REGISTRY[provider.name.lower()] = provider
+    return provider
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:

@@ -17,8 +17,7 @@ from arklex_search.forking import per_process
 from arklex_search.language.dates import is_about_now, parse_date
 from arklex_search.language.terms import terms
 from arklex_search.search.domains import within
-from arklex_search.search.providers.base import Provider, ProviderOptions, Query
-from arklex_search.search.providers.registry import register_provider
+from arklex_search.search.providers.base import Provider, ProviderOptions, Query, register_provider
 from arklex_search.text.ranking import bm25
 from arklex_search.text.urls import host_of
 

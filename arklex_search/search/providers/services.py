@@ -9,13 +9,12 @@ from arklex_search.core.types import Source
 from arklex_search.errors import ErrorKind
 from arklex_search.language.queries import fit_query
 from arklex_search.search.providers.base import (
-    Provider,
     ProviderOptions,
     Query,
     Request,
-    well_formed,
+    SearchApi,
+    register_provider,
 )
-from arklex_search.search.providers.registry import register_provider
 
 
 def _with_sites(query: Query, text: str, max_words: int = 400) -> str:
@@ -28,8 +27,14 @@ def _google_period(query: Query) -> str | None:
     return query.time_range and f"qdr:{query.time_range[0]}"
 
 
+def _site_lists(query: Query) -> dict[str, Any]:
+    """For a service that takes only one of the two lists at a time."""
+    include, exclude = query.domains.include, query.domains.exclude
+    return {"includeDomains": include} if include else {"excludeDomains": exclude or None}
+
+
 @register_provider
-class Brave(Provider):
+class Brave(SearchApi):
     base_url = "https://api.search.brave.com"
     key_env = "BRAVE_API_KEY"
     # Any other country or language is rejected, and with none it assumes the US and English.
@@ -54,31 +59,23 @@ class Brave(Provider):
         }
         return Request("/res/v1/web/search", params, headers={"X-Subscription-Token": self.key})
 
-    def read(self, data: Any, query: Query) -> list[Source]:
-        return well_formed(
-            (data.get("web") or {}).get("results") or [],
-            lambda result: query.source(
-                result.get("url"),
-                self._plain(result.get("title")),
-                *map(
-                    self._plain, [result.get("description"), *(result.get("extra_snippets") or [])]
-                ),
-                published=result.get("page_age") or result.get("age"),
-            ),
-        )
+    def results(self, data: Any) -> Any:
+        return (data.get("web") or {}).get("results") or []
+
+    def source(self, hit: Any, query: Query) -> Source:
+        marked = [hit.get("title"), hit.get("description"), *(hit.get("extra_snippets") or [])]
+        title, *texts = (html.unescape(re.sub(r"</?strong>", "", text or "")) for text in marked)
+        day = hit.get("page_age") or hit.get("age")
+        return query.source(hit.get("url"), title, *texts, published=day)
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         if "SUBSCRIPTION_TOKEN_INVALID" in body:
             return "refused_key"
         return "quota" if "QUOTA_LIMITED" in body else super().kind_of(status, body)
 
-    @staticmethod
-    def _plain(text: str | None) -> str:
-        return html.unescape(re.sub(r"</?strong>", "", text or ""))
-
 
 @register_provider
-class Exa(Provider):
+class Exa(SearchApi):
     base_url = "https://api.exa.ai"
     key_env = "EXA_API_KEY"
 
@@ -88,27 +85,19 @@ class Exa(Provider):
             "numResults": query.max_results,
             "contents": {"highlights": True},
             "category": "news" if query.topic == "news" else None,
-            "includeDomains": query.domains.include or None,
-            "excludeDomains": None if query.domains.include else query.domains.exclude or None,
+            **_site_lists(query),
             "startPublishedDate": query.since and f"{query.since}T00:00:00.000Z",
             "userLocation": query.country,
         }
         return Request("/search", json=body, headers={"x-api-key": self.key})
 
-    def read(self, data: Any, query: Query) -> list[Source]:
-        return well_formed(
-            data["results"],
-            lambda result: query.source(
-                result.get("url"),
-                result.get("title"),
-                *(result.get("highlights") or [result.get("text")]),
-                published=result.get("publishedDate"),
-            ),
-        )
+    def source(self, hit: Any, query: Query) -> Source:
+        texts, day = hit.get("highlights") or [hit.get("text")], hit.get("publishedDate")
+        return query.source(hit.get("url"), hit.get("title"), *texts, published=day)
 
 
 @register_provider
-class Firecrawl(Provider):
+class Firecrawl(SearchApi):
     base_url = "https://api.firecrawl.dev"
     key_env = "FIRECRAWL_API_KEY"
     keyless = True
@@ -122,30 +111,24 @@ class Firecrawl(Provider):
             "limit": query.max_results,
             "sources": ["news" if news else "web"],
             "tbs": _google_period(query),
-            "includeDomains": query.domains.include or None,
-            "excludeDomains": None if query.domains.include else query.domains.exclude or None,
+            **_site_lists(query),
             "country": query.country,
         }
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         return Request("/v2/search", json=body, headers=headers)
 
-    def read(self, data: Any, query: Query) -> list[Source]:
+    def results(self, data: Any) -> Any:
         if data.get("success") is False:
             raise self.error("outage", str(data.get("error", "")))
-        return well_formed(
-            [*(data["data"].get("news") or ()), *(data["data"].get("web") or ())],
-            lambda result: query.source(
-                result.get("url"),
-                result.get("title"),
-                result.get("description") or result.get("snippet"),
-                result.get("markdown"),
-                published=result.get("date"),
-            ),
-        )
+        return [*(data["data"].get("news") or ()), *(data["data"].get("web") or ())]
+
+    def source(self, hit: Any, query: Query) -> Source:
+        texts = hit.get("description") or hit.get("snippet"), hit.get("markdown")
+        return query.source(hit.get("url"), hit.get("title"), *texts, published=hit.get("date"))
 
 
 @register_provider
-class SerpApi(Provider):
+class SerpApi(SearchApi):
     base_url = "https://serpapi.com"
     key_env = "SERPAPI_API_KEY"
 
@@ -159,16 +142,15 @@ class SerpApi(Provider):
         }
         return Request("/search", params)
 
-    def read(self, data: Any, query: Query) -> list[Source]:
+    def results(self, data: Any) -> Any:
         # "No results" is a success that also has an `error`.
         if "error" in data and data.get("search_metadata", {}).get("status") != "Success":
             raise self.error("outage", str(data["error"]))
-        return well_formed(
-            data.get("organic_results") or [],
-            lambda r: query.source(
-                r.get("link"), r.get("title"), r.get("snippet"), published=r.get("date")
-            ),
-        )
+        return data.get("organic_results") or []
+
+    def source(self, hit: Any, query: Query) -> Source:
+        day = hit.get("date")
+        return query.source(hit.get("link"), hit.get("title"), hit.get("snippet"), published=day)
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         used_up = "run out of searches" in body or "are exhausted" in body
@@ -181,7 +163,7 @@ class SearxngOptions(ProviderOptions):
 
 
 @register_provider
-class Searxng(Provider):
+class Searxng(SearchApi):
     Options = SearxngOptions
 
     def request(self, query: Query) -> Request:
@@ -195,15 +177,14 @@ class Searxng(Provider):
         }
         return Request("/search", params)
 
-    def read(self, data: Any, query: Query) -> list[Source]:
+    def results(self, data: Any) -> Any:
         if not data["results"] and data.get("unresponsive_engines"):
             raise self.error("outage", "its engines did not respond")
-        return well_formed(
-            data["results"],
-            lambda r: query.source(
-                r.get("url"), r.get("title"), r.get("content"), published=r.get("publishedDate")
-            ),
-        )
+        return data["results"]
+
+    def source(self, hit: Any, query: Query) -> Source:
+        day = hit.get("publishedDate")
+        return query.source(hit.get("url"), hit.get("title"), hit.get("content"), published=day)
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         if status == 403:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from arklex_search.core.types import Source
 from arklex_search.errors import ErrorKind
 from arklex_search.search.countries import country_names
-from arklex_search.search.providers.base import Provider, Query, well_formed
-from arklex_search.search.providers.registry import register_provider
+from arklex_search.search.providers.base import Query, SearchApi, register_provider
+from arklex_search.text.plain import JOINT
 
 if TYPE_CHECKING:
     import httpx
@@ -25,7 +25,7 @@ _COUNTRIES = (
 
 
 @register_provider
-class Tavily(Provider):
+class Tavily(SearchApi):
     base_url = "https://api.tavily.com"
     key_env = "TAVILY_API_KEY"
     keyless = True
@@ -62,16 +62,10 @@ class Tavily(Provider):
         except AttributeError:
             raise self.error("outage", "its reply is not a JSON object") from None
 
-    def read(self, data: Any, query: Query) -> list[Source]:
-        return well_formed(
-            data["results"],
-            lambda result: query.source(
-                result.get("url"),
-                result.get("title"),
-                *(result.get("content") or result.get("raw_content") or "").split(" [...] "),
-                published=result.get("published_date"),
-            ),
-        )
+    def source(self, hit: Any, query: Query) -> Source:
+        texts = (hit.get("content") or hit.get("raw_content") or "").split(JOINT)
+        day = hit.get("published_date")
+        return query.source(hit.get("url"), hit.get("title"), *texts, published=day)
 
     def kind_of(self, status: int, body: str) -> ErrorKind:
         return "quota" if "cap_reached" in body else super().kind_of(status, body)
