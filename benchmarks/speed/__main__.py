@@ -10,14 +10,15 @@ from benchmarks.speed.chart import chart
 from benchmarks.speed.scaling import scaling
 from benchmarks.speed.startup import start_up
 
-PARTS = ["peers", "startup", "load", "soak", "scaling"]
+PARTS = ["peers", "startup", "served", "load", "soak", "scaling"]
 
 parser = arguments(__doc__)
-parser.add_argument("--only", nargs="+", choices=[*PARTS, "model"], default=PARTS)
+parser.add_argument("--only", nargs="+", choices=[*PARTS, "model", "workers"], default=PARTS)
 parser.add_argument("--environments", type=Path, help="where the peers are installed")
 parser.add_argument("--chart", type=Path, help="write the comparison here as SVG")
 parser.add_argument("--model", default="smollm2-1.7b", help="for --only model")
 parser.add_argument("--base-url", default="http://127.0.0.1:11434/v1", help="for --only model")
+parser.add_argument("--store", help="for --only workers: postgresql://...; by default SQLite")
 parser.add_argument("--questions", type=int, default=60)
 given = parser.parse_args()
 
@@ -27,6 +28,8 @@ with services.running(known) as url:
     measure = {
         "peers": lambda: peers.compare(url, known, environments, conversations=5),
         "startup": start_up,
+        "served": lambda: server.against_python(url, known),
+        "workers": lambda: server.by_workers(url, known, given.store),
         "load": lambda: server.under_load(url, known),
         "soak": lambda: server.soak(url, known, turns=10_000),
         "scaling": lambda: scaling(known),

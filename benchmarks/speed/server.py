@@ -1,19 +1,20 @@
-"""One `arklex-search serve` process under load."""
+"""`arklex-search serve`: its CPU against Python's, under load, and with several workers."""
 
 import asyncio
 import json
 import os
 import random
 import re
+import secrets
 import sys
 import time
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from statistics import median, quantiles
 from subprocess import Popen
 from tempfile import TemporaryDirectory
 
+from arklex_search import Bot, Message
 from benchmarks.speed.peers import KEYS
 from benchmarks.speed.services import FOLLOW_UPS
 
@@ -21,10 +22,11 @@ from benchmarks.speed.services import FOLLOW_UPS
 CROWDS = {
     "1": (1, 3),
     "200, pausing 5 s": (200, 1, 8.5, 5),
-    **{f"{size}, never pausing": (size, 2, 3.5) for size in (100, 150, 200)},
+    **{f"{size}, never pausing": (size, 2, 3.5) for size in (100, 200)},
     "200, in one instant": (200, 1),
 }
-_numbers = count()
+REVIEW = {"review on": {}, "review off": {"review_model": "none"}}
+NO_RATE_LIMIT = {"server": {"requests_per_minute": 10**6}}
 
 
 def bot_config(url, pace, **search):
@@ -37,13 +39,13 @@ def bot_config(url, pace, **search):
 
 
 @contextmanager
-def serving(config):
-    """Yield the port and process id of a server with a store of its own."""
+def serving(config, *options):
+    """Yield the port and process id of a server. Unless told, it has a store of its own."""
     with TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         (path := Path(folder, "bot.json")).write_text(json.dumps(config))
         command = [sys.executable, "-m", "arklex_search", "serve", "-c", path, "--port", "0"]
         settings = os.environ | KEYS | {"ARKLEX_SEARCH_HOME": folder}
-        with Popen(command, stderr=log, env=settings) as process:
+        with Popen([*command, *options], stderr=log, env=settings) as process:
             try:
                 while not (port := re.search(r"on http.*:(\d+)\n", Path(log.name).read_text())):
                     if process.poll() is not None:
@@ -59,7 +61,7 @@ async def converse(port, messages, pause):
 
     On bare sockets, because a full HTTP client would take the CPU that the server needs.
     """
-    conversation, times = f"c{next(_numbers)}", []
+    conversation, times = secrets.token_hex(8), []
     for message in messages:
         body = json.dumps({"message": message, "conversation_id": conversation, "stream": True})
         head = f"POST /chat HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nConnection: close\r\n"
@@ -70,7 +72,9 @@ async def converse(port, messages, pause):
         try:
             await reader.readuntil(b"event: text")
             first = time.perf_counter() - began
-            times.append(first if b'"status": "answered"' in await reader.read() else None)
+            times.append(
+                first if re.search(b'"status": ?"answered"', await reader.read()) else None
+            )
         except (asyncio.IncompleteReadError, ConnectionError):
             times.append(None)
         writer.close()
@@ -100,28 +104,76 @@ def cpu_seconds(pid):
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def summary(times):
+    good = [seconds for seconds in times if seconds]
+    p95 = quantiles(good, n=20, method="inclusive")[-1]
+    return {"median": median(good), "p95": p95, "errors": len(times) - len(good)}
+
+
+async def converse_in_python(bot, messages):
+    history = []
+    for message in messages:
+        *_, last = [event async for event in bot.astream(message, history)]
+        history += [Message(role="user", content=message), last.answer]
+
+
+def against_python(url, known):
+    """Milliseconds of CPU a streamed turn: served and stored, and from `Bot.astream`.
+
+    Both play the same conversations with no delays, five at a time in turns, so that a busy moment
+    is shared. The first five warm them up.
+    """
+    os.environ.update(KEYS)
+    conversations = [[case["question"], *FOLLOW_UPS] for case in known]
+
+    async def play(bot, port, pid):
+        rounds = []
+        for start in range(0, len(conversations), 5):
+            batch, server, own = conversations[start:][:5], cpu_seconds(pid), time.process_time()
+            for messages in batch:
+                await converse_in_python(bot, messages)
+            own = time.process_time() - own
+            times = [first for each in batch for first in await converse(port, each, 0)]
+            rounds.append((cpu_seconds(pid) - server, own, len(times), times.count(None)))
+        served, python, turns, errors = map(sum, zip(*rounds[1:], strict=True))
+        each = {"served": 1000 * served / turns, "python": 1000 * python / turns}
+        return each | {"ratio": served / python, "errors": errors}
+
+    for label, review in REVIEW.items():
+        config = bot_config(url, "instant", cache_seconds=0) | review
+        with serving(config) as server, Bot(config) as bot:
+            yield label, asyncio.run(play(bot, *server))
+
+
 def under_load(url, known):
     """For each crowd, first-token times and memory. The cache is off, so every turn searches."""
-    figures = {}
-    with serving(bot_config(url, "hosted", cache_seconds=0)) as (port, pid):
-        asyncio.run(crowd(port, known, 1, 1))
-        for label, shape in CROWDS.items():
-            cpu, times = cpu_seconds(pid), asyncio.run(crowd(port, known, *shape))
-            good = [seconds for seconds in times if seconds]
-            figures[label] = {
-                "median": median(good),
-                "p95": quantiles(good, n=20, method="inclusive")[-1],
-                "errors": len(times) - len(good),
-                "cpu": 1000 * (cpu_seconds(pid) - cpu) / len(times),
-                "peak_mb": megabytes(pid, "VmHWM"),
-            }
-    return figures
+    for reviewing, review in REVIEW.items():
+        with serving(bot_config(url, "hosted", cache_seconds=0) | review) as (port, pid):
+            asyncio.run(crowd(port, known, 1, 1))
+            alone = None
+            for label, shape in CROWDS.items():
+                cpu, times = cpu_seconds(pid), asyncio.run(crowd(port, known, *shape))
+                figures = summary(times)
+                alone = alone or figures["p95"]
+                figures["against_one"] = figures["p95"] / alone
+                figures["cpu"] = 1000 * (cpu_seconds(pid) - cpu) / len(times)
+                yield f"{reviewing}, {label}", figures | {"peak_mb": megabytes(pid, "VmHWM")}
+
+
+def by_workers(url, known, store):
+    """Turns a second and first-token times of 20 conversations with no delays, on one store."""
+    for workers in (1, 2):
+        config = bot_config(url, "instant", cache_seconds=0) | NO_RATE_LIMIT | {"store": store}
+        with serving(config, f"--workers={workers}") as (port, _):
+            asyncio.run(crowd(port, known, 20, 1))
+            began, times = time.perf_counter(), asyncio.run(crowd(port, known, 20, 25))
+            rate = len(times) / (time.perf_counter() - began)
+        yield f"--workers {workers}", {"turns_a_second": rate, **summary(times)}
 
 
 def soak(url, known, turns):
     """Memory after each fifth of `turns` turns with no delays, and how many of them failed."""
-    config = bot_config(url, "instant", cache_seconds=0)
-    config["server"] = {"requests_per_minute": 10**6}
+    config = bot_config(url, "instant", cache_seconds=0) | NO_RATE_LIMIT
     memory, errors = [], 0
     with serving(config) as (port, pid):
         for _ in range(5):
