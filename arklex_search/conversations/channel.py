@@ -1,8 +1,14 @@
 """A stored conversation as a channel: what ran is known to every replica, and after a crash."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
 
 from arklex_search.conversations.desk import Desk
+from arklex_search.conversations.records import now_in_utc
+from arklex_search.conversations.schema import actions
 from arklex_search.conversations.store import Store, Tail
 from arklex_search.conversations.writer import Writer
 from arklex_search.core.turn import Turn
@@ -18,15 +24,39 @@ class StoredChannel(Channel):
         self._tail, self._store, self._writer, self._desk = tail, store, writer, desk
 
     async def claim(self, record: ActionRecord) -> ActionRecord | None:
-        return await self._writer.run(partial(self._store.claim, self._tail, record))
+        adding = self._store.insert(actions).values(
+            bot=self._store.bot,
+            key=record.key,
+            conversation=self._tail.row_id,
+            user_id=self._tail.owner.user,
+            created=now_in_utc(),
+            record=record.model_dump_json(),
+        )
+        if await self._rows(adding.on_conflict_do_nothing().returning(actions.c.key)):
+            return None
+        return await self._earlier(record.key) or ActionRecord(key=record.key)
 
     async def has_run(self, key: str) -> bool:
-        return await self._writer.run(partial(self._store.has_run, key))
+        return await self._earlier(key) is not None
 
     async def settle(self, record: ActionRecord) -> None:
-        await self._writer.written(partial(self._store.settle, self._tail, record))
+        place = {"bot": self._store.bot, "key": record.key, "conversation": self._tail.row_id}
+        settled = actions.update().filter_by(**place).values(record=record.model_dump_json())
+        await self._writer.written(partial(self._store.change, settled))
 
     async def hand_off(self, webhook: Webhook, turn: Turn) -> Delivery:
-        return (
-            "passed_on" if await self._desk.request(self._tail, webhook, turn) else "still_trying"
-        )
+        taken = await self._desk.request(self._tail, webhook, turn)
+        return "passed_on" if taken else "still_trying"
+
+    async def _earlier(self, key: str) -> ActionRecord | None:
+        for row in await self._rows(actions.select().filter_by(bot=self._store.bot, key=key)):
+            # Of a deleted conversation's action, only the key is left.
+            return (
+                ActionRecord.model_validate_json(row.record)
+                if row.record
+                else ActionRecord(key=key)
+            )
+        return None
+
+    async def _rows(self, statement: sa.Executable) -> Sequence[Any]:
+        return await self._writer.run(partial(self._store.rows, statement))

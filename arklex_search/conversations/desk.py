@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from arklex_search.config.bot import Phrase
-from arklex_search.conversations.handoffs import Delivery, Handoff, Handoffs
+from arklex_search.conversations.handoffs import Handoff, Handoffs, OwedEvent
 from arklex_search.conversations.records import StoredTurn, UnknownHandoff
 from arklex_search.conversations.store import Store, Tail
 from arklex_search.conversations.writer import Writer
@@ -31,21 +31,21 @@ class Desk:
     def __init__(self, bot: Bot, store: Store, writer: Callable[[], Writer]) -> None:
         self._bot, self._store, self._writer = bot, store, writer
         self.handoffs = Handoffs(store)
-        self._workers = {
+        self.workers = {
             name: worker
             for name, worker in bot.workers.items()
             if isinstance(worker, HandoffWorker) and worker.options.webhook
         }
-        self.has_webhook = bool(self._workers)
+        """Those that have a webhook."""
 
     def of(self, tail: Tail) -> Handoff | None:
         """Once the bot has no webhook, nobody would hear the user, so the bot answers again."""
-        return self.handoffs.find(conversation=tail.row_id) if self._workers else None
+        return self.handoffs.find(conversation=tail.row_id) if self.workers else None
 
     async def request(self, tail: Tail, webhook: Webhook, turn: Turn) -> bool:
         """Whether the webhook took the conversation at once. If not, it is tried again."""
 
-        def owe() -> Delivery:
+        def owe() -> OwedEvent:
             turns = self._store.tail(tail.conversation, tail.owner, _TRANSCRIPT_TURNS).turns
             said = transcript([each for turn in turns for each in turn.as_messages()], turn)
             handoff = self.handoffs.begin(tail, webhook.name)
@@ -53,9 +53,9 @@ class Desk:
                 handoff, event("handoff.requested", said | _about(handoff, tail))
             )
 
-        delivery = await self._writer().run(owe)
-        if taken := await webhook.send(delivery.body):
-            await self._writer().written(partial(self._delivered, delivery, None))
+        owed = await self._writer().run(owe)
+        if taken := await webhook.send(owed.body):
+            await self._writer().written(partial(self._delivered, owed, None))
         return taken
 
     async def forward(self, handoff: Handoff, message: str) -> Answer:
@@ -92,16 +92,16 @@ class Desk:
             except ArklexError as error:
                 logger.warning("Webhooks cannot be sent for now: %s", error)
 
-    async def _attempt(self, delivery: Delivery) -> None:
-        handoff = await self._writer().run(partial(self.handoffs.find, id=delivery.handoff))
-        worker = self._workers.get(handoff.worker) if handoff else None
-        if worker and worker.webhook and await worker.webhook.send(delivery.body):
-            await self._writer().written(partial(self._delivered, delivery, handoff))
+    async def _attempt(self, owed: OwedEvent) -> None:
+        handoff = await self._writer().run(partial(self.handoffs.find, id=owed.handoff))
+        worker = self.workers.get(handoff.worker) if handoff else None
+        if worker and worker.webhook and await worker.webhook.send(owed.body):
+            await self._writer().written(partial(self._delivered, owed, handoff))
 
-    def _delivered(self, delivery: Delivery, late: Handoff | None) -> None:
-        if self.handoffs.open(delivery.handoff) and late:
+    def _delivered(self, owed: OwedEvent, late: Handoff | None) -> None:
+        if self.handoffs.open(owed.handoff) and late:
             self._announce(late, "passed_on")
-        self.handoffs.delivered(delivery)
+        self.handoffs.delivered(owed)
 
     def _announce(self, handoff: Handoff, phrase: Phrase) -> None:
         name, setup = handoff.tail.conversation, self._bot.setup

@@ -1,5 +1,7 @@
-"""Deleting what is too old, and all that is known of one user. Every call blocks."""
+"""Deleting what is too old, and all that is known of one user."""
 
+import asyncio
+import logging
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -18,9 +20,21 @@ from arklex_search.conversations.store import BLANK_ACTION, Store
 from arklex_search.errors import ServiceError
 
 _BATCH = 200  # conversations in one transaction, so that turns are not kept waiting
+_EXPIRY_SECONDS = 3600
+logger = logging.getLogger("arklex_search")
 
 
-def expire(store: Store, days: int) -> bool:
+async def expire_forever(store: Store, days: int) -> None:
+    while True:
+        try:
+            while await asyncio.to_thread(_expire, store, days):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+        except ServiceError as error:
+            logger.warning("Old conversations were not deleted: %s", error)
+        await asyncio.sleep(_EXPIRY_SECONDS)
+
+
+def _expire(store: Store, days: int) -> bool:
     """Delete some of what is older than `days`. Returns whether there may be more."""
     oldest, bot = now_in_utc() - timedelta(days), {"bot": store.bot}
     with store.transaction() as db:

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from arklex_search.conversations.records import Owner
 from arklex_search.conversations.schema import deliveries, handoffs
@@ -22,7 +22,7 @@ class Handoff(NamedTuple):
     tail: Tail
 
 
-class Delivery(NamedTuple):
+class OwedEvent(NamedTuple):
     id: int
     handoff: str
     body: str
@@ -35,12 +35,10 @@ class Handoffs:
         self._store, self._bot = store, store.bot
 
     def find(self, **columns: str) -> Handoff | None:
-        with self._store.transaction() as db:
-            row = db.execute(handoffs.select().filter_by(bot=self._bot, **columns)).first()
-        if row is None:
-            return None
-        tail = Tail(row.conversation, Owner(row.user_id, row.key_name))
-        return Handoff(row.id, row.worker, row.is_open, tail)
+        for row in self._store.rows(handoffs.select().filter_by(bot=self._bot, **columns)):
+            tail = Tail(row.conversation, Owner(row.user_id, row.key_name))
+            return Handoff(row.id, row.worker, row.is_open, tail)
+        return None
 
     def begin(self, tail: Tail, worker: str) -> str:
         """Returns its id, which is the same if the conversation has one already."""
@@ -58,42 +56,34 @@ class Handoffs:
     def open(self, handoff: str) -> bool:
         """Whether this call was the one to open it."""
         waiting = handoffs.update().filter_by(id=handoff, is_open=False)
-        return self._changed(waiting.values(is_open=True))
+        return self._store.change(waiting.values(is_open=True))
 
     def end(self, handoff: str) -> bool:
         with self._store.transaction() as db:
             db.execute(deliveries.delete().filter_by(handoff=handoff))
             return bool(db.execute(handoffs.delete().filter_by(id=handoff)).rowcount)
 
-    def owe(self, handoff: str, body: str) -> Delivery:
+    def owe(self, handoff: str, body: str) -> OwedEvent:
         """The caller makes the first attempt. Should it die, the retries begin all the same."""
         row = {"bot": self._bot, "handoff": handoff, "body": body, "attempts": 1}
         adding = deliveries.insert().values(due=time.time() + RETRY_SECONDS[0], **row)
-        with self._store.transaction() as db:
-            return Delivery(
-                db.execute(adding.returning(deliveries.c.id)).scalar_one(), handoff, body
-            )
+        [added] = self._store.rows(adding.returning(deliveries.c.id))
+        return OwedEvent(added.id, handoff, body)
 
-    def delivered(self, delivery: Delivery) -> None:
-        self._changed(deliveries.delete().filter_by(id=delivery.id, handoff=delivery.handoff))
+    def delivered(self, owed: OwedEvent) -> None:
+        self._store.change(deliveries.delete().filter_by(id=owed.id, handoff=owed.handoff))
 
-    def take_due(self) -> list[Delivery]:
+    def take_due(self) -> list[OwedEvent]:
         """Each is put off to its next time first, so only one replica attempts it."""
         now, taken = time.time(), []
         due = deliveries.select().filter_by(bot=self._bot).where(deliveries.c.due <= now)
-        with self._store.transaction() as db:
-            rows = db.execute(due.order_by(deliveries.c.id).limit(50)).all()
-        for row in rows:
+        for row in self._store.rows(due.order_by(deliveries.c.id).limit(50)):
             same = {"id": row.id, "attempts": row.attempts}
             if row.attempts >= len(RETRY_SECONDS):
-                if self._changed(deliveries.delete().filter_by(**same)):
+                if self._store.change(deliveries.delete().filter_by(**same)):
                     logger.error("An event of handoff %s was never delivered", row.handoff)
                 continue
             later = {"attempts": row.attempts + 1, "due": now + RETRY_SECONDS[row.attempts]}
-            if self._changed(deliveries.update().filter_by(**same).values(later)):
-                taken.append(Delivery(row.id, row.handoff, row.body))
+            if self._store.change(deliveries.update().filter_by(**same).values(later)):
+                taken.append(OwedEvent(row.id, row.handoff, row.body))
         return taken
-
-    def _changed(self, statement: Any) -> bool:
-        with self._store.transaction() as db:
-            return bool(db.execute(statement).rowcount)

@@ -1,35 +1,30 @@
 """A bot with a memory: each turn reads the history, runs within the caps and is stored."""
 
 import asyncio
-import json
-import logging
 import re
 import secrets
-from collections.abc import (
-    AsyncIterator,
-    Callable,
-    Sequence,
-)
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
 from contextvars import Context
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
-from weakref import WeakValueDictionary
+from typing import Any, TypedDict, Unpack
 
 from arklex_search import files, loop
-from arklex_search.config.bot import BotConfig
 from arklex_search.config.serving import DailyCap
+from arklex_search.conversations.channel import StoredChannel
+from arklex_search.conversations.desk import Desk
+from arklex_search.conversations.forgetting import erase, expire_forever
+from arklex_search.conversations.handoffs import Handoff
+from arklex_search.conversations.naming import name_of
+from arklex_search.conversations.order import Lines, in_line
 from arklex_search.conversations.records import (
     COMMENT_CHARS,
     NAME_PATTERN,
     USER_PATTERN,
     Conversation,
-    OverLimit,
     Owner,
     Rating,
     StoredTurn,
@@ -37,28 +32,23 @@ from arklex_search.conversations.records import (
     UnknownConversation,
     now_in_utc,
 )
+from arklex_search.conversations.schema import open_database
+from arklex_search.conversations.spending import Bill
+from arklex_search.conversations.store import Store, Tail, check_writable
 from arklex_search.conversations.writer import Writer
 from arklex_search.core.bot import Bot
 from arklex_search.core.events import AnswerEvent
 from arklex_search.core.inputs import Day, as_date, checked_message, new_turn
-from arklex_search.core.turn import Emit, TurnLog
-from arklex_search.core.types import Answer, Message, Usage
-from arklex_search.dialogue.channel import WITHOUT_ACTIONS, Channel, through
-from arklex_search.errors import ServiceError, UsageError
+from arklex_search.core.turn import Emit, Turn, TurnLog
+from arklex_search.core.types import Answer, Message
+from arklex_search.dialogue.channel import WITHOUT_ACTIONS, through
+from arklex_search.errors import UsageError
 from arklex_search.forking import per_process
 from arklex_search.text.plain import printable
 
-if TYPE_CHECKING:
-    from arklex_search.conversations.handoffs import Handoff
-    from arklex_search.conversations.store import Tail
-
 HISTORY_TURNS = 10
 NOBODY = Owner()
-_EXPIRY_SECONDS = 3600
-logger = logging.getLogger("arklex_search")
-_NAMESAKES = (
-    "This bot has no stored conversations. If only its config changed, set server.name to %s"
-)
+_NO_CAPS = (DailyCap(), DailyCap())
 _UNSAVED = "This turn is not stored yet: the conversation store is failing."
 
 
@@ -83,10 +73,6 @@ class Conversations:
     """A bot's stored conversations. Without an `owner`, a method reaches everyone's."""
 
     def __init__(self, bot: Bot, url: str | Path | None = None) -> None:
-        from arklex_search.conversations.desk import Desk
-        from arklex_search.conversations.schema import open_database
-        from arklex_search.conversations.store import Store
-
         self.bot, config = bot, bot.config
         given = url or config.environment.get("ARKLEX_SEARCH_STORE")
         location = given or config.store
@@ -95,14 +81,11 @@ class Conversations:
             folder=config.path.parent if config.path and not given else Path(),
         )
         # Replicas may keep their config anywhere, so a store of the bot's own needs no name.
-        self.store = Store(engine, config.server.name or ("" if location else _identity(config)))
-        if not (config.server.name or location or config.path):
-            self.store.adopt(_outline(config))  # its name before the digest was part of it
-            if others := self.store.namesakes(f"{_outline(config)} #"):
-                logger.warning(_NAMESAKES, " or ".join(map(repr, others)))
+        self.store = Store(engine, config.server.name or "")
+        if not (config.server.name or location):
+            self.store.bot = self.store.run(partial(name_of, config))
         self._writer = per_process(lambda: Writer(threads=1 if engine.name == "sqlite" else 4))
-        self._queues: Callable[[], WeakValueDictionary[tuple[str, Owner], asyncio.Lock]]
-        self._queues = per_process(WeakValueDictionary)
+        self.lines = per_process(Lines)
         self.desk = Desk(bot, self.store, self._writer)
         self.start = per_process(self._start)
         """Starts webhook retries and expiry, once in each process."""
@@ -125,7 +108,10 @@ class Conversations:
         return self.store.summaries(owner, limit, offset)
 
     def read(self, conversation: str, owner: Owner | None = None) -> Conversation:
-        return self.store.read(conversation, owner)
+        read = self.store.read(conversation, owner)
+        if not self.desk.workers:  # nobody is sought any longer
+            read.waiting = False
+        return read
 
     def delete(self, conversation: str, owner: Owner | None = None) -> None:
         self.store.delete(conversation, owner)
@@ -145,8 +131,6 @@ class Conversations:
 
     def erase(self, user: str) -> int:
         """Delete all that is stored of a user. Returns the number of their conversations."""
-        from arklex_search.conversations.forgetting import erase
-
         if not re.fullmatch(USER_PATTERN, user):
             raise UsageError("name the user to erase")
         loop.run(self.check())  # so that no write is still waiting
@@ -168,7 +152,7 @@ class Conversations:
 
     async def check(self) -> None:
         """Raise `ServiceError` unless the store can take a turn now."""
-        await self._writer().run(self.store.check_writable)
+        await self._writer().run(partial(self.store.run, check_writable))
 
     async def run_turn(
         self,
@@ -179,118 +163,89 @@ class Conversations:
     ) -> Answer:
         """One turn, on the core loop. Once `admitted` is called, it ends in an answer."""
         conversation, user = options.get("conversation"), options.get("user")
-        owner = Owner(user or "", options.get("key", ""))
         _check(conversation, user)
         checked_message(message, self.bot.config.limits)
-        history, today = (
-            options.get("history", ()),
-            as_date(options.get("today"), self.bot.setup.rules),
-        )
-        channel, handoff = WITHOUT_ACTIONS, None
-        arrived = now_in_utc()
-        async with self._in_order(conversation, owner):
-            if conversation:
-                tail, handoff = await self._writer().run(partial(self._open, conversation, owner))
-                if options.get("existing") and not tail.turns:
-                    raise UnknownConversation(conversation)
-                if options.get("retry") and [t.message for t in tail.turns[-1:]] == [
-                    printable(message)
-                ]:
-                    tail = replace(tail, turns=tail.turns[:-1], replacing=True)
-                channel = self._channel(
-                    tail, _is_late(tail, message, arrived, options.get("replies_to"))
-                )
-                history = [said for turn in tail.turns for said in turn.as_messages()]
+        owner, arrived = Owner(user or "", options.get("key", "")), now_in_utc()
+        today = as_date(options.get("today"), self.bot.setup.rules)
+
+        def begin(history: Sequence[Message]) -> Turn:
             # The last event waits until the turn is stored.
             log = TurnLog(lambda event: None if isinstance(event, AnswerEvent) else emit(event))
-            turn = new_turn(self.bot.setup, message, history, user, today, log)
+            return new_turn(self.bot.setup, message, history, user, today, log)
+
+        if not conversation:
+            with through(WITHOUT_ACTIONS):
+                answer, bill = await self._run(begin(options.get("history", ())), owner, admitted)
+            await self._charge(bill)
+            emit(AnswerEvent(answer))
+            return answer
+
+        line, said = ascii((conversation, owner)), printable(message)
+        async with in_line(self.lines(), line, self.bot.config.limits.turn_seconds):
+            tail, handoff = await self._writer().run(partial(self._open, conversation, owner))
+            if options.get("existing") and not tail.turns:
+                raise UnknownConversation(conversation)
+            if options.get("retry") and tail.turns and tail.turns[-1].message == said:
+                tail = replace(tail, turns=tail.turns[:-1], replacing=True)
+            turn = begin([each for earlier in tail.turns for each in earlier.as_messages()])
             if handoff and handoff.is_open:
                 admitted()
                 answer = await self.desk.forward(handoff, turn.message)
+                bill = Bill(self.store.bot, owner, answer.usage)
             else:
-                async with self._metered(owner, log.usage):
-                    admitted()
-                    with through(channel):
-                        answer = (await self.bot.run(turn))["answer"]
-            stored = StoredTurn(message=printable(message), answer=answer, today=today)
-            if conversation and not await self._writer().written(
-                partial(self.store.append, tail, stored)
-            ):
+                is_late = _is_late(tail, said, arrived, options.get("replies_to"))
+                with through(StoredChannel(tail, self.store, self._writer(), self.desk, is_late)):
+                    answer, bill = await self._run(turn, owner, admitted)
+            stored = StoredTurn(message=said, answer=answer, today=today)
+            if not await self._writer().written(partial(self.store.append, tail, stored, bill)):
                 answer = answer.model_copy(update={"warnings": [*answer.warnings, _UNSAVED]})
         emit(AnswerEvent(answer))
         return answer
 
     def _start(self) -> Sequence[Future[None]]:
         days = self.bot.config.server.retention_days
-        work = [self.desk.retry_forever()] if self.desk.has_webhook else []
-        work += [self._expire_forever(days)] if days else []
+        work = [self.desk.retry_forever()] if self.desk.workers else []
+        work += [expire_forever(self.store, days)] if days else []
         return [
             Context().run(asyncio.run_coroutine_threadsafe, each, loop.core_loop()) for each in work
         ]
 
-    async def _expire_forever(self, days: int) -> None:
-        from arklex_search.conversations.forgetting import expire
-
-        while True:
-            try:
-                while await asyncio.to_thread(expire, self.store, days):  # noqa: ASYNC110
-                    await asyncio.sleep(0.1)
-            except ServiceError as error:
-                logger.warning("Old conversations were not deleted: %s", error)
-            await asyncio.sleep(_EXPIRY_SECONDS)
-
-    def _open(self, conversation: str, owner: Owner) -> tuple["Tail", "Handoff | None"]:
+    def _open(self, conversation: str, owner: Owner) -> tuple[Tail, Handoff | None]:
         self.start()
-        self.store.check_writable()  # before anything is paid for
-        tail = self.store.tail(conversation, owner, HISTORY_TURNS)
+        # A store that cannot be written is noticed before anything is paid for.
+        tail = self.store.tail(conversation, owner, HISTORY_TURNS, writing=True)
         return tail, self.desk.of(tail)
 
-    def _channel(self, tail: "Tail", is_late: bool) -> Channel:
-        from arklex_search.conversations.channel import StoredChannel
-
-        return StoredChannel(tail, self.store, self._writer(), self.desk, is_late)
-
-    @asynccontextmanager
-    async def _in_order(self, conversation: str | None, owner: Owner) -> AsyncIterator[None]:
-        """Wait for the conversation's earlier turns, so that this one can follow them up."""
-        lock = asyncio.Lock()
-        if conversation:
-            lock = self._queues().setdefault((conversation, owner), lock)
-        try:
-            await asyncio.wait_for(lock.acquire(), self.bot.config.limits.turn_seconds)
-        except TimeoutError:
-            raise OverLimit("this conversation is still busy with earlier messages", 5) from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    @asynccontextmanager
-    async def _metered(self, owner: Owner, usage: Usage) -> AsyncIterator[None]:
-        """Refuse a turn over a daily cap; else charge what `usage` has come to, however it ends."""
-        server, day = self.bot.config.server, datetime.now(UTC).date()
+    async def _run(
+        self, turn: Turn, owner: Owner, admitted: Callable[[], None]
+    ) -> tuple[Answer, Bill]:
+        """Refuse a turn over a daily cap. One that is cut short is charged here."""
+        server, bill = self.bot.config.server, Bill(self.store.bot, owner, turn.log.usage)
         caps = (server.daily_cap, server.daily_cap_per_user)
-        if reserved := any(cap != DailyCap() for cap in caps):
-            await self._writer().run(partial(self.store.reserve_search, day, owner, *caps))
+        if caps != _NO_CAPS:
+            await self._writer().run(partial(self.store.run, lambda db: bill.reserve(db, *caps)))
         try:
-            yield
-        finally:
-            spent = (usage.searches - reserved, usage.prompt_tokens + usage.completion_tokens)
-            if any(spent):
-                spend = partial(self.store.spend, day, owner, *spent)
-                if reserved:  # the next turn must find it counted
-                    await self._writer().written(spend)
-                else:
-                    self._writer().write(spend)
+            admitted()
+            return (await self.bot.run(turn))["answer"], bill
+        except BaseException:
+            await self._charge(bill)
+            raise
+
+    async def _charge(self, bill: Bill) -> None:
+        charge = partial(self.store.run, bill.charge)
+        if bill.reserved:  # the next turn must find it counted
+            await self._writer().written(charge)
+        else:
+            self._writer().write(charge)
 
 
-def _is_late(tail: "Tail", message: str, arrived: datetime, replies_to: str | None) -> bool:
+def _is_late(tail: Tail, message: str, arrived: datetime, replies_to: str | None) -> bool:
     """As the second of a double send is, or a message from a tab that shows an older answer."""
     if not (tail.turns and tail.last) or tail.replacing:
         return False
     if replies_to:
         return replies_to != tail.turns[-1].answer.id
-    is_repeat = printable(message) == tail.turns[-1].message
+    is_repeat = message == tail.turns[-1].message
     return arrived < tail.last[1] + timedelta(seconds=is_repeat)
 
 
@@ -299,23 +254,3 @@ def _check(conversation: str | None, user: str | None) -> None:
         raise UsageError("a conversation id is 1 to 128 letters, digits and _ . : @ -")
     if user and not re.fullmatch(USER_PATTERN, user):
         raise UsageError("a user is at most 200 characters, with no control characters")
-
-
-def _identity(config: BotConfig) -> str:
-    """What tells bots apart in the default store, which they share."""
-    if config.path:
-        return str(config.path.resolve())
-    # Python objects differ from run to run, so only their kind counts.
-    settings = config.model_dump(exclude={"limits", "server"}, exclude_defaults=True)
-    text = json.dumps(settings, sort_keys=True, default=_lasting_form)
-    return f"{_outline(config)} #{sha256(text.encode()).hexdigest()[:12]}"
-
-
-def _outline(config: BotConfig) -> str:
-    return " ".join([config.role, *(worker.name for worker in config.workers)]).strip()
-
-
-def _lasting_form(value: Any) -> str:
-    if isinstance(value, Path | re.Pattern):
-        return str(value)
-    return f"{getattr(value, '__name__', type(value).__name__)} {getattr(value, 'base_url', '')}"

@@ -86,6 +86,8 @@ class Conversation(Summary):
     actions: list[ActionRecord] = Field(default_factory=list)
     handoff: bool = False
     """Whether a person has it now."""
+    waiting: bool = False
+    """Whether a person was asked for, and is still being sought."""
 
     def as_task(self) -> dict[str, Any]:
         """A task file that replays this and expects the same outcomes, ready to be edited."""

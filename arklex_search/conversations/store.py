@@ -1,22 +1,20 @@
-"""One bot's turns and spending in SQL. Every call blocks, and is one transaction."""
+"""One bot's turns in SQL. Every call blocks, and is one transaction."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from arklex_search.config.serving import DailyCap
 from arklex_search.conversations.records import (
     NAME_PATTERN,
     STORE_SECONDS,
     Conversation,
-    OverLimit,
     Owner,
     StoredTurn,
     Summary,
@@ -30,16 +28,41 @@ from arklex_search.conversations.schema import (
     conversations,
     deliveries,
     handoffs,
-    spending,
     turns,
 )
+from arklex_search.conversations.spending import Bill
 from arklex_search.dialogue.channel import ActionRecord
 from arklex_search.errors import ServiceError, UsageError
 from arklex_search.text.plain import one_line
 
-EVERYONE = Owner(key="*")
+T = TypeVar("T")
+
 # The bare key of an action stays, since a yes to it may still be on its way.
 BLANK_ACTION = {"conversation": "", "user_id": "", "record": ""}
+
+# What every turn runs is built once: building a statement costs more than running it.
+_head, _turn, _given = conversations.c, turns.c, sa.bindparam
+_TAIL = (
+    sa.select(_head.id, _turn.number, _turn.created, _turn.turn, _turn.rating, _turn.comment)
+    .join_from(conversations, turns)
+    .where(*(_head[name] == _given(name) for name in ("bot", "key_name", "user_id")))
+    .where((_head.id == _given("row_id")) | (_head.id == _given("name")))
+    .where(_turn.number > _head.turn_count - _given("count"))
+)
+_FOLLOWED = (
+    (_turn.bot == _given("whose"))
+    & (_turn.conversation == _given("row_id"))
+    & (_turn.number == _given("last"))
+    & (_turn.created == _given("then"))
+)
+_GO_ON = (
+    conversations.update()
+    .filter_by(bot=_given("whose"), id=_given("row_id"))
+    .where(sa.exists().where(_FOLLOWED))
+    .values(turn_count=_head.turn_count + _given("added"), updated=_given("now"))
+    .returning(_head.turn_count)
+)
+_ADD_TURN = turns.insert()
 
 
 @dataclass(frozen=True)
@@ -68,17 +91,11 @@ class Store:
     def __init__(self, engine: sa.Engine, bot: str) -> None:
         self.engine, self.bot = engine, bot
         self.insert: Any = sqlite.insert if engine.name == "sqlite" else postgresql.insert
-        # The upsert locks the conversation's row, so turns from any replica get distinct numbers.
-        new, old = (opening := self.insert(conversations)).excluded, conversations.c
-        self._next_number = opening.on_conflict_do_update(
+        opening = self.insert(conversations)
+        self._begin = opening.on_conflict_do_update(
             index_elements=conversations.primary_key,
-            set_={"turn_count": old.turn_count + 1, "updated": new.updated},
-        ).returning(old.turn_count)
-        new, old = (adding := self.insert(spending)).excluded, spending.c
-        self._add_spending = adding.on_conflict_do_update(
-            index_elements=spending.primary_key,
-            set_={"searches": old.searches + new.searches, "tokens": old.tokens + new.tokens},
-        ).returning(old.searches, old.tokens)
+            set_={"turn_count": _head.turn_count + 1, "updated": opening.excluded.updated},
+        ).returning(_head.turn_count)
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -91,125 +108,84 @@ class Store:
             message = f"the conversation store failed: {cause(error)}"
             raise ServiceError("outage", "store", message) from None
 
-    def check_writable(self) -> None:
+    def run(self, work: Callable[[sa.Connection], T]) -> T:
         with self.transaction() as db:
-            for table in (conversations, turns):
-                db.exec_driver_sql(f"DELETE FROM {table.name} WHERE 1 = 0")
+            return work(db)
 
-    def adopt(self, former_name: str) -> None:
-        """Take over what is stored under another name, unless this bot has anything of its own."""
-        tables = (conversations, turns, spending)
-        with self.transaction() as db:
+    def change(self, statement: sa.Update | sa.Delete) -> bool:
+        """Whether it found a row."""
+        return self.run(lambda db: bool(db.execute(statement).rowcount))
 
-            def used(name: str) -> bool:
-                return any(
-                    db.execute(t.select().filter_by(bot=name).limit(1)).first() for t in tables
-                )
+    def rows(self, statement: sa.Executable) -> Sequence[Any]:
+        return self.run(lambda db: db.execute(statement).all())
 
-            for table in tables if used(former_name) and not used(self.bot) else ():
-                db.execute(table.update().filter_by(bot=former_name).values(bot=self.bot))
-
-    def namesakes(self, start: str) -> Sequence[str]:
-        """The names that begin with `start`, unless this bot has conversations of its own."""
-        bot = conversations.c.bot
-        with self.transaction() as db:
-            names = db.scalars(
-                sa.select(bot).where(bot.startswith(start, autoescape=True)).distinct()
-            ).all()
-        return [] if self.bot in names else names
-
-    def tail(self, conversation: str, owner: Owner, count: int) -> Tail:
+    def tail(self, conversation: str, owner: Owner, count: int, writing: bool = False) -> Tail:
         """The last turns, oldest first. An id that the owner has not used has none."""
+        row_id = _row_id(conversation, owner)
+        given = self.columns(owner) | {"row_id": row_id, "name": conversation, "count": count}
         with self.transaction() as db:
-            if (head := self._head(db, conversation, owner)) is None:
-                return Tail(_row_id(conversation, owner), owner)
-            rows = self._turns(db, head.id, after=head.turn_count - count)
-        last = (rows[-1].number, rows[-1].created) if rows else None
-        return Tail(head.id, owner, _parsed(rows), last)
+            if writing:
+                check_writable(db)
+            rows = sorted(db.execute(_TAIL, given), key=lambda row: row.number)
+        if not rows:
+            return Tail(row_id, owner)
+        return Tail(rows[-1].id, owner, _parsed(rows), (rows[-1].number, rows[-1].created))
 
     def lead_up(self, row_id: str, number: int, count: int) -> tuple[str, list[StoredTurn]]:
         """A conversation's user, and the turns just before one of its turns."""
         with self.transaction() as db:
-            user = db.scalar(sa.select(conversations.c.user_id).filter_by(bot=self.bot, id=row_id))
+            user = db.scalar(sa.select(_head.user_id).filter_by(bot=self.bot, id=row_id))
             rows = self._turns(db, row_id, after=number - count - 1)
         return user or "", _parsed([row for row in rows if row.number < number])
 
-    def append(self, tail: Tail, turn: StoredTurn) -> None:
+    def append(self, tail: Tail, turn: StoredTurn, bill: Bill | None = None) -> None:
         """Add a turn, unless the conversation that it followed up has been deleted meanwhile."""
-        now = now_in_utc()
-        title = one_line(turn.message or turn.answer.text)[:80]
-        head = {"id": tail.row_id, "title": title, "turn_count": 1, "updated": now}
-        place = {"bot": self.bot, "conversation": tail.row_id}
+        now, place = now_in_utc(), {"bot": self.bot, "conversation": tail.row_id}
         row = {"created": now, "turn": turn.model_dump_json(), "answer_id": turn.answer.id or None}
         with self.transaction() as db:
-            if tail.last and tail.replacing:
-                old = turns.update().filter_by(number=tail.last[0], created=tail.last[1], **place)
-                db.execute(old.values(rating=None, comment=None, **row))
-                db.execute(
-                    conversations.update()
-                    .filter_by(bot=self.bot, id=tail.row_id)
-                    .values(updated=now)
-                )
-                return None
-            number = db.scalar(self._next_number, head | self.columns(tail.owner))
+            # Either locks the conversation's row, so turns from any replica get distinct numbers.
             if tail.last:
-                followed = sa.select(turns.c.created).filter_by(number=tail.last[0], **place)
-                if db.scalar(followed) != tail.last[1]:
-                    return db.rollback()
-            db.execute(turns.insert(), place | row | {"number": number})
-        return None
+                last, then = tail.last
+                followed = {"whose": self.bot, "row_id": tail.row_id, "last": last, "then": then}
+                number = db.scalar(_GO_ON, followed | {"added": 1 - tail.replacing, "now": now})
+                if tail.replacing:
+                    replacement = turns.update().values(rating=None, comment=None, **row)
+                    db.execute(replacement.where(_FOLLOWED), followed)
+            else:
+                title = one_line(turn.message or turn.answer.text)[:80]
+                head = {"id": tail.row_id, "title": title, "turn_count": 1, "updated": now}
+                number = db.scalar(self._begin, head | self.columns(tail.owner))
+            if number and not tail.replacing:
+                db.execute(_ADD_TURN, place | row | {"number": number})
+            if bill:  # last, since it locks a row that every turn needs
+                bill.charge(db)
 
     def read(self, conversation: str, owner: Owner | None) -> Conversation:
         with self.transaction() as db:
-            head = self._head(db, conversation, owner)
-            if not (rows := head and self._turns(db, head.id, after=0)):
-                raise UnknownConversation(conversation)
+            head = self._find(db, conversation, owner)
             place = {"bot": self.bot, "conversation": head.id}
-            ran = map(
-                ActionRecord.model_validate_json,
-                db.scalars(sa.select(actions.c.record).filter_by(**place)),
-            )
-            records = sorted(ran, key=lambda record: record.started)
-            handoff = bool(db.scalar(sa.select(handoffs.c.is_open).filter_by(**place)))
+            # Before the turns, so that a page goes on looking until it has a handoff's last one.
+            owed = sa.exists().where(deliveries.c.handoff == handoffs.c.id)
+            state = db.execute(sa.select(handoffs.c.is_open, owed).filter_by(**place)).first()
+            if not (rows := self._turns(db, head.id, after=0)):
+                raise UnknownConversation(conversation)
+            records = db.scalars(sa.select(actions.c.record).filter_by(**place)).all()
+        is_open, is_owed = state or (False, False)
         return Conversation(
-            **dict(_summary(head)), turns=_parsed(rows), actions=records, handoff=handoff
+            **dict(_summary(head)),
+            turns=_parsed(rows),
+            actions=sorted(map(ActionRecord.model_validate_json, records), key=lambda r: r.started),
+            handoff=is_open,
+            waiting=is_owed and not is_open,
         )
-
-    def claim(self, tail: Tail, record: ActionRecord) -> ActionRecord | None:
-        """Record that an action starts. If one with its key ever did, that one's record instead."""
-        key = {"bot": self.bot, "key": record.key}
-        row: dict[str, Any] = key | {
-            "conversation": tail.row_id,
-            "record": record.model_dump_json(),
-        }
-        row |= {"user_id": tail.owner.user, "created": now_in_utc()}
-        adding = self.insert(actions).values(row).on_conflict_do_nothing().returning(actions.c.key)
-        with self.transaction() as db:
-            if db.scalar(adding):
-                return None
-            earlier = db.execute(sa.select(actions.c.record).filter_by(**key)).scalar_one()
-        return (
-            ActionRecord.model_validate_json(earlier) if earlier else ActionRecord(key=record.key)
-        )
-
-    def has_run(self, key: str) -> bool:
-        with self.transaction() as db:
-            return bool(db.scalar(sa.select(actions.c.key).filter_by(bot=self.bot, key=key)))
-
-    def settle(self, tail: Tail, record: ActionRecord) -> None:
-        claimed = actions.update().filter_by(bot=self.bot, key=record.key, conversation=tail.row_id)
-        with self.transaction() as db:
-            db.execute(claimed.values(record=record.model_dump_json()))
 
     def delete(self, conversation: str, owner: Owner | None) -> None:
-        with self.transaction() as db:
-            if (head := self._head(db, conversation, owner, lock=True)) is None:
-                raise UnknownConversation(conversation)
-            self.remove(db, conversations.c.id == head.id)
+        self.run(lambda db: self.remove(db, _head.id == self._find(db, conversation, owner).id))
 
     def remove(self, db: sa.Connection, which: sa.ColumnElement[bool]) -> int:
         """Delete conversations with all that belongs to them, and count them."""
-        chosen = sa.select(conversations.c.id).where(conversations.c.bot == self.bot, which)
+        chosen = sa.select(_head.id).where(_head.bot == self.bot, which)
+        db.execute(chosen.order_by(_head.id).with_for_update())  # or a turn could be added midway
 
         def theirs(table: sa.Table) -> Any:
             return (table.c.bot == self.bot) & table.c.conversation.in_(chosen)
@@ -222,63 +198,45 @@ class Store:
         return db.execute(conversations.delete().filter_by(bot=self.bot).where(which)).rowcount
 
     def rate(self, answer_id: str, owner: Owner, rating: str | None, comment: str) -> None:
-        mine = sa.select(conversations.c.id).filter_by(**self.columns(owner))
+        mine = sa.select(_head.id).filter_by(**self.columns(owner))
         rated = turns.update().filter_by(bot=self.bot, answer_id=answer_id)
-        rated = rated.where(turns.c.conversation.in_(mine)).values(rating=rating, comment=comment)
-        with self.transaction() as db:
-            if not (answer_id.isalnum() and db.execute(rated).rowcount):
-                raise UnknownAnswer(answer_id)
+        rated = rated.where(_turn.conversation.in_(mine)).values(rating=rating, comment=comment)
+        if not (answer_id.isalnum() and self.change(rated)):
+            raise UnknownAnswer(answer_id)
 
     def summaries(self, owner: Owner | None, limit: int | None, offset: int) -> list[Summary]:
         query = conversations.select().filter_by(**self.columns(owner))
-        query = query.order_by(conversations.c.updated.desc()).limit(limit).offset(offset)
-        with self.transaction() as db:
-            return [_summary(head) for head in db.execute(query)]
-
-    def reserve_search(self, day: date, owner: Owner, total: DailyCap, each: DailyCap) -> None:
-        """Count a search before it is made, so that simultaneous turns cannot all pass a cap."""
-        with self.transaction() as db:
-            for who, cap, whose in ((EVERYONE, total, "this bot's"), (owner, each, "your")):
-                searches, tokens = self._spend(db, day, who, 1, 0)
-                for what, spent in (("searches", searches - 1), ("tokens", tokens)):
-                    if (most := getattr(cap, what)) is not None and spent >= most:
-                        midnight = datetime.combine(day + timedelta(days=1), time(), UTC)
-                        wait = (midnight - datetime.now(UTC)).total_seconds()
-                        raise OverLimit(f"{whose} daily cap of {most:,} {what} is used up", wait)
-
-    def spend(self, day: date, owner: Owner, searches: int, tokens: int) -> None:
-        with self.transaction() as db:
-            for who in (EVERYONE, owner):
-                self._spend(db, day, who, searches, tokens)
-
-    def _spend(self, db: sa.Connection, day: date, who: Owner, searches: int, tokens: int) -> Any:
-        amounts = {"day": day, "searches": searches, "tokens": tokens}
-        return db.execute(self._add_spending, amounts | self.columns(who)).one()
+        query = query.order_by(_head.updated.desc()).limit(limit).offset(offset)
+        return [_summary(head) for head in self.rows(query)]
 
     def columns(self, owner: Owner | None) -> dict[str, Any]:
         return {"bot": self.bot} | ({"key_name": owner.key, "user_id": owner.user} if owner else {})
 
-    def _head(self, db: sa.Connection, name: str, owner: Owner | None, lock: bool = False) -> Any:
-        if not re.fullmatch(NAME_PATTERN if owner else r"[!-~]{1,200}", name):
-            return None
-        row_id = conversations.c.id
-        named: sa.ColumnElement[bool]
+    def _find(self, db: sa.Connection, given: str, owner: Owner | None) -> Any:
+        if not re.fullmatch(NAME_PATTERN if owner else r"[!-~]{1,200}", given):
+            raise UnknownConversation(given)
+        name = given.removesuffix("/")
+        named = _head.id == name
         if owner:
-            named = row_id.in_([name, _row_id(name, owner)])
-        else:
-            name, exact = name.removesuffix("/"), name.endswith("/")
-            scoped = sa.func.substr(row_id, 1, len(name) + 1) == f"{name}/"
-            named = row_id == name if exact else (row_id == name) | scoped
-        query = conversations.select().filter_by(**self.columns(owner)).where(named).limit(20)
-        heads = db.execute(query.with_for_update() if lock else query).all()
+            named |= _head.id == _row_id(name, owner)
+        elif name == given:  # with a last slash, only an older row is meant
+            named |= sa.func.substr(_head.id, 1, len(name) + 1) == f"{name}/"
+        query = conversations.select().filter_by(**self.columns(owner)).where(named)
+        if not (heads := db.execute(query.limit(20)).all()):
+            raise UnknownConversation(given)
         if len(heads) > 1 and not owner:
             choices = (f"{h.id}{'/' * (h.id == name)} ({h.user_id or 'no user'})" for h in heads)
             raise UsageError(f"{name!r} has several owners; give one of {', '.join(choices)}")
-        return heads[0] if heads else None
+        return heads[0]
 
     def _turns(self, db: sa.Connection, row_id: str, after: int) -> Sequence[Any]:
         query = turns.select().filter_by(bot=self.bot, conversation=row_id)
-        return db.execute(query.where(turns.c.number > after).order_by(turns.c.number)).all()
+        return db.execute(query.where(_turn.number > after).order_by(_turn.number)).all()
+
+
+def check_writable(db: sa.Connection) -> None:
+    for table in (conversations, turns):
+        db.exec_driver_sql(f"DELETE FROM {table.name} WHERE 1 = 0")
 
 
 def _conversation_id(row_id: str) -> str:

@@ -24,7 +24,7 @@ class Writer:
 
     def __init__(self, threads: int) -> None:
         self._threads = ThreadPoolExecutor(threads, "arklex-store")
-        self._unsaved = deque[Callable[[], None]]()
+        self._unsaved = deque[Callable[[], object]]()
         self._catching_up = threading.Lock()
         self._failed_at = 0.0
 
@@ -42,7 +42,7 @@ class Writer:
             message = "the conversation store did not answer in time"
             raise ServiceError("timeout", "store", message) from None
 
-    def write(self, change: Callable[[], None]) -> Future[bool]:
+    def write(self, change: Callable[[], object]) -> Future[bool]:
         """Make `change` now or later. The result says whether it was now."""
 
         def attempt() -> bool:
@@ -61,7 +61,7 @@ class Writer:
 
         return self._threads.submit(attempt)
 
-    async def written(self, change: Callable[[], None]) -> bool:
+    async def written(self, change: Callable[[], object]) -> bool:
         """`write`, waited for up to the deadline."""
         with suppress(TimeoutError):
             async with asyncio.timeout(STORE_SECONDS):

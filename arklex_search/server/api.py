@@ -78,12 +78,6 @@ class About(BaseModel):
     phrases: Phrases
 
 
-class ConversationReply(Conversation):
-    """A conversation with its turns, oldest first."""
-
-    waiting: bool = Field(description="A person was asked for, and has not been reached yet.")
-
-
 async def _owner(service: Served, request: Request, user: Annotated[User, Query()] = None) -> Owner:
     if request.path_params:
         service.caller.require_name()
@@ -148,17 +142,14 @@ def list_conversations(
 
 
 @router.get("/conversations/{conversation_id}")
-def read_conversation(conversation_id: str, service: Served, owner: Owned) -> ConversationReply:
+def read_conversation(conversation_id: str, service: Served, owner: Owned) -> Conversation:
     """Every turn, oldest first."""
-    stored = service.stored
-    # Asked first: a handoff that opens between the two reads then shows in one of them.
-    asked = stored.desk.has_webhook and stored.desk.of(stored.store.tail(conversation_id, owner, 0))
-    read = stored.read(conversation_id, owner)
+    read = service.stored.read(conversation_id, owner)
     for turn in read.turns:
         turn.answer = service.shown(turn.answer)
     if not service.caller.trusted:
         read.actions = []
-    return ConversationReply(**dict(read), waiting=bool(asked) and not read.handoff)
+    return read
 
 
 @router.get("/conversations/{conversation_id}/export")

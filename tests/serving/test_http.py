@@ -283,7 +283,7 @@ def test_logs_hold_no_message_text(host, caplog, monkeypatch):
     caplog.set_level(logging.INFO, "arklex_search")
     client = host(make_bot()[0])
     client.post("/chat", json={**ASK, "user": "monaco-fan"})
-    monkeypatch.setattr(Store, "append", lambda self, tail, turn: int(turn.message))
+    monkeypatch.setattr(Store, "append", lambda self, tail, turn, bill: int(turn.message))
     assert client.post("/chat", json=ASK).status_code == 500
     eventually(lambda: len(caplog.records) == 3)
     lines = [JsonLines().format(record) for record in caplog.records]
