@@ -1,5 +1,6 @@
 """A shop with actions, and a conversation with it."""
 
+import json
 from datetime import date
 from typing import Annotated, Literal
 
@@ -10,6 +11,13 @@ from arklex_search.testing import ScriptedModel, ScriptedProvider
 from tests.bots import said, source
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
+CANCEL = ("Cancel my order", "A-17")
+BOOK = ("Book seats", "0", "no", "5 March 2027")
+RAN = [("A-17", "ann")]
+
+
+def filled(action="cancel_order", **values):
+    return json.dumps({"action": action, "values": values})
 
 
 class Shop:

@@ -19,8 +19,7 @@ from arklex_search.server.mcp import create_mcp_server
 from tests.bots import QUESTION, ROOT, said
 from tests.loopback import Reply
 from tests.serving.bots import eventually
-from tests.shop import SECRET, Shop, handoff_to
-from tests.test_actions import CANCEL, RAN
+from tests.shop import CANCEL, RAN, SECRET, Shop, handoff_to
 from tests.test_asking import ADDRESS
 from tests.test_asking import shop as asking_shop
 
