@@ -46,11 +46,9 @@ class Options(BaseModel):
         if not isinstance(data, dict):
             return data
         data = {key: value for key, value in data.items() if key != "$schema"}
-        known = _keys(cls)
-        if cls.model_config["extra"] == "forbid":
-            for key in data:
-                if key not in known:
-                    raise UnknownKeyError(str(key), known)
+        for key in data if cls.model_config["extra"] == "forbid" else ():
+            if key not in _keys(cls):
+                raise UnknownKeyError(str(key), _keys(cls))
         # A key left blank takes its default.
         return {key: value for key, value in data.items() if value is not None}
 
@@ -104,9 +102,7 @@ def _imported(value: Any, info: ValidationInfo) -> Any:
     found = load_file(_existing(_beside_the_file(Path(file), info)))
     for part in name.split("."):
         if not hasattr(found, part):
-            raise ValueError(
-                unknown_name("name", part, (key for key in dir(found) if key[0] != "_"))
-            )
+            raise ValueError(unknown_name("name", part, (n for n in dir(found) if n[0] != "_")))
         found = getattr(found, part)
     return found
 

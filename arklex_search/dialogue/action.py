@@ -4,9 +4,8 @@ import asyncio
 import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property
 from typing import Annotated, Any, get_type_hints
 
 import pydantic
@@ -24,12 +23,8 @@ from arklex_search.text.plain import one_line
 
 _SUPPLIED = ("user", "idempotency_key")
 _LONGEST_VALUE = 2000
-_HINTS = {
-    "boolean": "yes/no",
-    "date": "YYYY-MM-DD",
-    "date-time": "YYYY-MM-DD HH:MM",
-    "time": "HH:MM",
-}
+_TIMES = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DD HH:MM", "time": "HH:MM"}
+_HINTS = _TIMES | {"boolean": "yes/no"}
 _AS_TYPED = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False)
 
 
@@ -48,34 +43,30 @@ class Field:
         self.name, self.label = parameter.name, parameter.name.replace("_", " ").strip()
         self.required, self.default = parameter.default is parameter.empty, parameter.default
         if isinstance(info := self.default, FieldInfo):  # as in `count: int = Field(1, ge=1)`
-            self.required, self.default = (
-                info.is_required(),
-                info.get_default(call_default_factory=True),
-            )
+            self.required = info.is_required()
+            self.default = info.get_default(call_default_factory=True)
             hint = Annotated[hint, pydantic.Field(description=info.description), *info.metadata]
-        self._type = TypeAdapter[Any](list[hint], config=_AS_TYPED)  # a bare model takes no config
-        whole = self._type.json_schema()
-        self.schema: dict[str, Any] = _inlined(whole["items"], whole.get("$defs", {}))
-        self.kind = next(iter(self.schema.get("anyOf", [])), {}) | self.schema
-        self.takes_any_text = self.kind.get("type") == "string" and not {
-            "enum",
-            "pattern",
-            "format",
-        } & {*self.kind}
+        self._adapter = TypeAdapter[Any](list[hint], config=_AS_TYPED)  # a bare model takes none
+        whole = self._adapter.json_schema()
         if "writeOnly" in str(whole):
             raise ValueError(f"{self.name} is a secret, but values are shown and stored")
+        self.schema: dict[str, Any] = _inlined(whole["items"], whole.get("$defs", {}))
+        form = next(iter(self.schema.get("anyOf", [])), {}) | self.schema
+        self.kind: str = form.get("format") or form.get("type", "")
+        self.choices: list[Any] = form.get("enum", [])
+        self.takes_any_text = self.kind == "string" and not (self.choices or "pattern" in form)
 
     def value(self, kept: Any) -> Any:
         """As the function gets it."""
-        return self._type.validate_python([kept])[0]
+        return self._adapter.validate_python([kept])[0]
 
     def shown(self, kept: Any) -> Any:
-        return self._type.dump_python([self.value(kept)], mode="json")[0]
+        return self._adapter.dump_python([self.value(kept)], mode="json")[0]
 
     def checked(self, given: Any) -> Any:
         """The form to keep. Raises `Rejected`. 0 and false are values."""
-        is_flag = isinstance(given, bool) and self.kind.get("type") in ("integer", "number")
-        is_timestamp = self.kind.get("format") in _HINTS and re.fullmatch(r"[\d.]+", str(given))
+        is_flag = isinstance(given, bool) and self.kind in ("integer", "number")
+        is_timestamp = self.kind in _TIMES and re.fullmatch(r"[\d.]+", str(given))
         if given == "" or is_flag or is_timestamp or len(str(given)) > _LONGEST_VALUE:
             raise Rejected("", self.name)
         try:
@@ -94,14 +85,14 @@ class Field:
         """The value in a reply, without a model: all of it, or the one part that fits."""
         whole: Any = replies.bare_value(message)
         parts: list[Any] = replies.figures_in(message) * replies.has_plain_value(message)
-        if self.kind.get("type") == "boolean":
+        if self.kind == "boolean":
             parts = [True] * replies.is_clear_yes(message) + [False] * replies.is_no(message)
-        elif choices := self.kind.get("enum"):
+        elif self.choices:
             said = f" {' '.join(words(message))} " * replies.has_plain_value(message)
-            parts = [each for each in choices if f" {' '.join(words(str(each)))} " in said]
-        elif self.kind.get("format") == "date":
+            parts = [each for each in self.choices if f" {' '.join(words(str(each)))} " in said]
+        elif self.kind == "date":
             whole, parts = str(parse_date(whole, turn.today) or ""), []
-        elif self.kind.get("type") == "array":
+        elif self.kind == "array":
             whole, parts = re.split(r"\s*[,;\n]\s*", whole), []
         try:
             return self.checked(whole)
@@ -112,10 +103,10 @@ class Field:
 
     def question(self, turn: Turn) -> str:
         """A description that is a question is asked as it is."""
-        about = self.schema.get("description") or ", ".join(map(str, self.kind.get("enum", [])))
+        about = self.schema.get("description") or ", ".join(map(str, self.choices))
         if "?" in about:
             return str(about)
-        about = about or _HINTS.get(self.kind.get("format") or self.kind.get("type", ""))
+        about = about or _HINTS.get(self.kind)
         name = f"{self.label} ({about.rstrip('.')})" if about else self.label
         return turn.phrase("ask_value").replace("{name}", name)
 
@@ -128,6 +119,9 @@ class Action:
             raise ValueError(f"{function.__name__} must return its result, not yield it")
         self.function, self.name = function, function.__name__
         self.purpose = one_line(re.split(r"\n\s*(?:\n|:|\w+:\n)", about)[0])
+        self.doing = self.name.replace("_", " ")
+        named, described = terms(self.doing), terms(self.purpose)
+        self.verbs, self.objects = {*named[:1], *described[:1]}, {*named[1:], *described[1:]}
         self._parameters = inspect.signature(function).parameters
         self.fields: dict[str, Field] = {}
         try:
@@ -142,31 +136,9 @@ class Action:
             raise ValueError(
                 f"{self.name}: each parameter needs a type that JSON can hold: {cause}"
             ) from None
-
-    @property
-    def needs_user(self) -> bool:
+        self.schema = {name: field.schema for name, field in self.fields.items()}
         user = self._parameters.get("user")
-        return user is not None and user.default is user.empty
-
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        return {"type": "object", "properties": {n: f.schema for n, f in self.fields.items()}}
-
-    def match(self, message: str) -> float:
-        """How plainly the message asks for this: 0, or from 0.5 to 1."""
-        named, purpose = terms(self.name.replace("_", " ")), terms(self.purpose)
-        verbs, others, best = {*named[:1], *purpose[:1]}, {*named[1:], *purpose[1:]}, 0.0
-        for clause in re.split(r"[.,;!?](?!\w)| and ", message[:400]):
-            request = replies.request_in(clause)
-            if verbs.isdisjoint(terms(request.partition(" ")[0])) or replies.denies(clause):
-                continue
-            shared, rest = (
-                len(others.intersection(said := terms(request))),
-                subjects(" ".join(request.split()[1:])),
-            )
-            if shared or not rest or (replies.figures_in(clause) and len(said) < 4):
-                best = max(best, 1 - 0.5 / (1 + shared))
-        return best
+        self.needs_user = user is not None and user.default is user.empty
 
     def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Every value that the function would get, defaults included, in its order."""
@@ -179,10 +151,7 @@ class Action:
         }
 
     def summary(self, shown: Mapping[str, Any]) -> str:
-        lines = (
-            f"- {name.replace('_', ' ').strip()}: `{_inert(value)}`"
-            for name, value in shown.items()
-        )
+        lines = (f"- {name.replace('_', ' ').strip()}: `{_inert(shown[name])}`" for name in shown)
         return "\n".join([self.purpose, *lines])
 
     async def run(self, values: Mapping[str, Any], user: str | None, key: str) -> Any:
@@ -193,6 +162,20 @@ class Action:
         given |= {name: value for name, value in supplied if name in self._parameters}
         result = await asyncio.to_thread(self.function, **given)
         return await result if inspect.isawaitable(result) else result
+
+
+def requested(actions: Collection[Action], message: str) -> dict[Action, int]:
+    """The actions that the message plainly asks for, each with how many of its words it uses."""
+    asked: dict[Action, int] = {}
+    for clause in re.split(r"[.,;!?](?!\w)| and ", message[:400]):
+        verb, _, rest = replies.request_in(clause).partition(" ")
+        verbs, said = terms(verb), terms(f"{verb} {rest}")
+        is_bare = not subjects(rest) or (replies.figures_in(clause) and len(said) < 4)
+        for action in () if replies.denies(clause) else actions:
+            shared = len(action.objects.intersection(said))
+            if action.verbs.intersection(verbs) and (shared or is_bare):
+                asked[action] = max(shared, asked.get(action, 0))
+    return asked
 
 
 def _inlined(schema: Any, definitions: Mapping[str, Any], depth: int = 0) -> Any:

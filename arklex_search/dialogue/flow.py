@@ -27,9 +27,8 @@ class Flow:
             return Plan(taker, intent="person")
         if pending is None:
             return await self._late_reply(turn)
-        if pending.kind == "confirm" and await current_channel().has_run(
-            str(pending.notes.get("key"))
-        ):
+        key = str(pending.notes.get("key"))
+        if pending.kind == "confirm" and await current_channel().has_run(key):
             return Plan(pending.worker, intent="reply")  # a yes came, and its answer was lost
         if self._chat and replies.gives_up(message):
             return Plan(self._chat, intent="reply")
@@ -46,9 +45,8 @@ class Flow:
             if pending.tries >= MOST_TRIES and not turn.log.sent:
                 return Answer(text=turn.phrase("gave_up"), worker=answer.worker)
             return answer.model_copy(update={"pending": pending})
-        if not before or answer.handoff or (plan and plan.intent == "person"):
-            return answer
-        if replied or before.tries + 1 >= MOST_TRIES:
+        moved_on = replied or answer.handoff or (plan and plan.intent == "person")
+        if not before or moved_on or before.tries + 1 >= MOST_TRIES:
             return answer
         # The subject changed. The question is put again, so that a yes is to it and to no other.
         text = f"{answer.text}\n\n{turn.phrase('resume')}\n{before.question}"
@@ -57,10 +55,8 @@ class Flow:
 
     def join(self, answer: Answer | None, said: Sequence[Answer]) -> Answer:
         """Only one question can be open, and it goes last."""
-        asking, ending = (
-            [each for each in said if each.pending],
-            [each for each in said if not each.pending],
-        )
+        asking = [each for each in said if each.pending]
+        ending = [each for each in said if not each.pending]
         if asking[1:] and (one := current_turn().phrase("one_at_a_time")) not in asking[0].text:
             ending.append(Answer(text=one))
         ending += asking[:1]
@@ -74,9 +70,8 @@ class Flow:
         if not (pending := answer.pending):
             return None
         asker = pending.worker if pending.worker in self._workers else answer.worker
-        return pending.model_copy(
-            update={"worker": asker, "question": pending.question or answer.text}
-        )
+        question = pending.question or answer.text
+        return pending.model_copy(update={"worker": asker, "question": question})
 
     def _open(self, turn: Turn) -> Pending | None:
         pending = turn.history[-1].pending if turn.history else None
@@ -84,20 +79,19 @@ class Flow:
 
     async def _late_reply(self, turn: Turn) -> Plan | None:
         """A value just after its question was dropped, or a bare yes to "Reply YES to cancel"."""
-        last = turn.history[-1] if turn.history else None
+        last, message = turn.history[-1] if turn.history else None, turn.message
         worker = self._workers.get(last.worker) if last and not last.sources else None
-        ended = last and last.content.endswith((turn.phrase("dropped"), turn.phrase("gave_up")))
-        if worker and worker.looks_up and ended and not replies.may_change_subject(turn.message):
+        if not (last and worker and worker.looks_up):
+            return None
+        reply = Plan(worker.name, intent="reply")
+        ended = last.content.endswith((turn.phrase("dropped"), turn.phrase("gave_up")))
+        if ended and replies.offers_value(message) and not replies.may_change_subject(message):
             takers = [each for each in self._workers.values() if each.on_request]
-            if replies.offers_value(turn.message) and not any(
-                [await w.relevance(turn.message) for w in takers]
-            ):
-                return Plan(worker.name, intent="reply")
-        if worker and worker.looks_up and not (worker.on_request or worker.uses_web):
-            stock = last and last.content in (turn.phrase("no_evidence"), turn.phrase("sign_in"))
-            if replies.is_yes_or_no(turn.message) and not stock:
-                return Plan(worker.name, intent="reply")
-        return None
+            if not any([await each.relevance(message) for each in takers]):
+                return reply
+        stock = last.content in (turn.phrase("no_evidence"), turn.phrase("sign_in"))
+        in_own_words = not (stock or worker.on_request or worker.uses_web)
+        return reply if in_own_words and replies.is_yes_or_no(message) else None
 
 
 def _repeats_a_value(message: str, pending: Pending) -> bool:
@@ -110,8 +104,5 @@ def _repeats_a_value(message: str, pending: Pending) -> bool:
 def _is_same(now: Pending, before: Pending) -> bool:
     """Whatever apology goes before it."""
     same_words = sentences(now.question)[-1:] == sentences(before.question)[-1:]
-    return same_words and (now.worker, now.kind, now.notes) == (
-        before.worker,
-        before.kind,
-        before.notes,
-    )
+    compared = {"worker", "kind", "notes"}
+    return same_words and now.model_dump(include=compared) == before.model_dump(include=compared)

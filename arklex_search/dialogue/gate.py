@@ -43,10 +43,8 @@ def ask(question: str, kind: Any, form: Form, worker: str, turn: Turn, lead: str
     pending = Pending(worker=worker, kind=kind, question=question)
     form.seal = _seal(form, pending, turn)
     pending.notes = form.model_dump()
-    say(
-        f"{lead} {question}".strip() if kind == "value" else f"{lead}\n\n{question}".strip(),
-        pending=pending,
-    )
+    gap = " " if kind == "value" else "\n\n"
+    say(f"{lead}{gap}{question}".strip(), pending=pending)
 
 
 def open_form(pending: Pending, turn: Turn) -> Form | None:
@@ -89,25 +87,21 @@ async def run_once(action: Action, form: Form, turn: Turn) -> str:
 
 
 async def _run(action: Action, form: Form, record: ActionRecord, channel: Channel) -> ActionRecord:
-    outcome: dict[str, Any]
+    ended = record.model_copy()
     try:
         result = await action.run(form.values, record.user, record.key)
         if result is False:
             raise UsageError("an action says what went wrong by raising Rejected")
         if isinstance(result, Mapping):  # it may well say that nothing was done
             result = "; ".join(f"{name}: {value}" for name, value in result.items())
-        outcome = {"status": "done", "result": printable(result) if isinstance(result, str) else ""}
-    except Rejected as rejected:
-        outcome = {
-            "status": "rejected",
-            "result": printable(str(rejected)),
-            "field": rejected.field,
-        }
+        ended.status, ended.result = "done", printable(result) if isinstance(result, str) else ""
+    except Rejected as error:
+        ended.status, ended.result, ended.field = "rejected", printable(str(error)), error.field
     except BaseException as error:  # `sys.exit` would end the loop of every turn
         log_bug(error, action.name)
-        outcome = {"status": "failed", "result": type(error).__name__}
-    await channel.settle(record := record.model_copy(update=outcome))
-    return record
+        ended.status, ended.result = "failed", type(error).__name__
+    await channel.settle(ended)
+    return ended
 
 
 def _seal(form: Form, pending: Pending, turn: Turn) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from typing import Any, NamedTuple
 
@@ -52,8 +52,8 @@ _GOING_ON = (
 
 
 async def is_new_subject(pending: Pending, turn: Turn) -> bool:
-    request = f"Question: {clip(one_line(pending.question), 150)}\nMessage: {_line(turn.message)}"
-    verdict = re.search(r"\b(?:REPLY|NEW)\b", await _ask(_SUBJECT, request, 20, turn) or "")
+    request = f"Question: {_line(pending.question, 150)}\nMessage: {_line(turn.message)}"
+    verdict = re.search(r"\b(?:REPLY|NEW)\b", await _ask(_SUBJECT, request, 20, turn))
     return verdict[0] == "NEW" if verdict else replies.changes_subject(turn.message)
 
 
@@ -64,9 +64,8 @@ async def agrees(turn: Turn) -> bool:
     lines.append((_line(turn.message), "yes"))
     rng.shuffle(lines)
     request = "\n".join(f"{n}: {text}" for n, (text, _) in enumerate(lines, 1))
-    said = re.findall(
-        r"(?m)^\W*(\d)\W+(yes|other)\W*$", (await _ask(_AGREEMENT, request, 60, turn) or "").lower()
-    )
+    reply = await _ask(_AGREEMENT, request, 60, turn)
+    said = re.findall(r"(?m)^\W*(\d)\W+(yes|other)\W*$", reply.lower())
     return said == [(str(n), verdict) for n, (_, verdict) in enumerate(lines, 1)]
 
 
@@ -79,33 +78,26 @@ class Filled(NamedTuple):
 
 
 async def fill_in(
-    actions: Sequence[Action], form: tuple[str, dict[str, Any]] | None, turn: Turn
+    actions: Mapping[str, Action], form: tuple[str, dict[str, Any]] | None, turn: Turn
 ) -> Filled | None:
     """None if no model could say."""
-    listed = "\n".join(
-        f"{a.name}: {a.purpose} {json.dumps(a.schema['properties'])}" for a in actions
-    )
-    task = _VALUES.format(listed)
+    listed = (f"{name}: {a.purpose} {json.dumps(a.schema)}" for name, a in actions.items())
+    task = _VALUES.format("\n".join(listed))
     task += _GOING_ON.format(form[0], json.dumps(form[1], ensure_ascii=False)) if form else _OPENING
-    said = [f"{each.role}: {_line(each.content, 200)}" for each in turn.history[-6:]]
-    request = [
-        f"Today is {turn.today:%A}, {turn.today}.",
-        *said,
-        f"Last message: {_line(turn.message, 600)}",
-    ]
-    found = re.search(r"(?s)\{.*\}", await _ask(task, "\n".join(request), 800, turn) or "")
+    request = [f"Today is {turn.today:%A}, {turn.today}."]
+    request += [f"{each.role}: {_line(each.content)}" for each in turn.history[-6:]]
+    request.append(f"Last message: {_line(turn.message, 600)}")
+    found = re.search(r"(?s)\{.*\}", await _ask(task, "\n".join(request), 800, turn))
     with suppress(ValueError, KeyError, RecursionError):
         reply = json.loads(found[0] if found else "")
-        action = (
-            {each.name: each for each in actions}[str(reply["action"])] if reply["action"] else None
-        )
-        values = reply.get("values") if isinstance(reply.get("values"), dict) else {}
-        fields = action.fields if action else {}
-        known = {name: v for name, v in values.items() if name in fields and v != ""}
-        said_of = {
-            name: v for name, v in known.items() if v is not None or not fields[name].required
+        action = actions[str(reply["action"])] if reply["action"] else None
+        given = reply["values"] if isinstance(reply.get("values"), dict) else {}
+        values = {
+            name: given[name]
+            for name, field in (action.fields if action else {}).items()
+            if given.get(name, "") != "" and not (field.required and given[name] is None)
         }
-        return Filled(action, said_of, reply.get("more") is True)
+        return Filled(action, values, reply.get("more") is True)
     return None
 
 
@@ -113,9 +105,10 @@ def _line(text: str, tokens: int = 200) -> str:
     return clip(one_line(text), tokens)
 
 
-async def _ask(task: str, request: str, max_tokens: int, turn: Turn) -> str | None:
+async def _ask(task: str, request: str, max_tokens: int, turn: Turn) -> str:
+    """The model's reply, which is empty if there is no model or it failed."""
     if not (model := turn.models.planner):
-        return None
+        return ""
     prompt = [("system", task), ("user", request)]
     stream = model.stream(prompt, turn.log.usage, turn.seconds_left, max_tokens)
     try:
@@ -124,4 +117,4 @@ async def _ask(task: str, request: str, max_tokens: int, turn: Turn) -> str | No
                 return without_thinking("".join([text async for text in stream]))
     except (ModelError, TimeoutError) as error:
         turn.warn(f"The reply was read without the model: {str(error) or 'it was too slow'}")
-        return None
+        return ""

@@ -42,14 +42,12 @@ class Webhook:
         import httpx
 
         name, now = f"msg_{hashlib.sha256(body.encode()).hexdigest()[:32]}", int(time.time())
-        signature = base64.b64encode(
-            hmac.digest(self._key, f"{name}.{now}.{body}".encode(), "sha256")
-        )
+        signature = hmac.digest(self._key, f"{name}.{now}.{body}".encode(), "sha256")
         headers = {
             "content-type": "application/json",
             "webhook-id": name,
             "webhook-timestamp": str(now),
-            "webhook-signature": f"v1,{signature.decode()}",
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
         }
         for _ in range(tries):
             try:
@@ -58,7 +56,6 @@ class Webhook:
                 return True
             except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
                 refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
-                logger.warning(
-                    "%s's webhook failed: %s", self.name, refused or type(error).__name__
-                )
+                cause = refused or type(error).__name__
+                logger.warning("%s's webhook failed: %s", self.name, cause)
         return False

@@ -26,9 +26,9 @@ _YAML_HINTS = {
 }
 
 
-def read_data(path: Path, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH) -> Any:
+def read_data(path: Path) -> Any:
     """The content of a JSON or YAML file. A repeated key is an error."""
-    text = read_text(path, max_bytes)
+    text = read_text(path)
     if not text.strip():
         raise UsageError(f"{path}: the file is empty")
     text = _INDENT.sub(lambda indent: indent[0].replace("\xa0", " "), text)
@@ -36,13 +36,12 @@ def read_data(path: Path, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH
         if path.suffix.lower() == ".json":
             data = json.loads(text, object_pairs_hook=unique_keys, parse_float=decimal)
         else:
-            data = load_yaml(text, max_bytes, max_depth)
-        check_expansion(data, max_bytes, max_depth)
+            data = load_yaml(text, MAX_BYTES, MAX_DEPTH)
+        check_expansion(data, MAX_BYTES, MAX_DEPTH)
     except json.JSONDecodeError as error:
         hint = _hint(text.split("\n")[error.lineno - 1], _JSON_HINTS)
-        raise UsageError(
-            f"{path}, line {error.lineno}: not valid JSON: {error.msg}{hint}"
-        ) from None
+        problem = f"not valid JSON: {error.msg}{hint}"
+        raise UsageError(f"{path}, line {error.lineno}: {problem}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         problem = ", ".join(filter(None, [error.context, error.problem]))
@@ -51,7 +50,7 @@ def read_data(path: Path, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH
             problem = f"not valid YAML: {problem}{hint}"
         raise UsageError(f"{path}, line {line + 1}: {problem}") from None
     except RecursionError:
-        raise UsageError(f"{path}: nested more than {max_depth} deep") from None
+        raise UsageError(f"{path}: nested more than {MAX_DEPTH} deep") from None
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{path}: {error}") from None
     return data

@@ -44,10 +44,8 @@ def load_yaml(text: str, max_size: int, max_depth: int) -> Any:
         if isinstance(event, yaml.ScalarEvent):
             if problem := _misreading(event, lines):
                 raise _error(problem, event.end_mark)
-            value, size = (
-                event.value if event.style else _plain(event.value),
-                size + len(event.value) + 1,
-            )
+            value = event.value if event.style else _plain(event.value)
+            size += len(event.value) + 1
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event, size, []))
             if len(opened) > max_depth + 1:

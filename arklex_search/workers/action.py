@@ -15,7 +15,7 @@ from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Answer, Pending
 from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.dialogue import gate, reading
-from arklex_search.dialogue.action import Action, ActionOption, Rejected
+from arklex_search.dialogue.action import Action, ActionOption, Rejected, requested
 from arklex_search.dialogue.channel import LONGEST_CONFIRMATION_MINUTES, current_channel
 from arklex_search.dialogue.flow import MOST_TRIES
 from arklex_search.dialogue.gate import Form, say
@@ -23,6 +23,8 @@ from arklex_search.dialogue.reading import Filled
 from arklex_search.errors import UsageError
 from arklex_search.language import replies
 from arklex_search.workers.registry import register_worker
+
+Values = dict[str, Any]
 
 
 class ActionOptions(WorkerOptions):
@@ -55,11 +57,9 @@ class ActionWorker(BaseWorker):
 
     async def relevance(self, query: str) -> float:
         """A plain request goes before a document on the same subject."""
-        return float(any(action.match(query) for action in self.actions.values()))
+        return float(bool(requested(self.actions.values(), query)))
 
-    def propose(
-        self, action: Action, values: dict[str, Any], turn: Turn, lead: str = ""
-    ) -> NoReturn:
+    def propose(self, action: Action, values: Values, turn: Turn, lead: str = "") -> NoReturn:
         """Start asking. Whoever gave the `values`, they are checked and shown before any use."""
         if not current_channel().carries_actions:
             say(turn.phrase("cannot_act"))
@@ -71,16 +71,12 @@ class ActionWorker(BaseWorker):
         turn, message = current_turn(), state["message"]
         if state["plan"].intent == "reply":
             await self._resume(turn.pending or Pending(), turn)
-        asked = [action for action in self.actions.values() if action.match(message)]
-        guess = max(asked, key=lambda action: action.match(message), default=None)
-        several = sum(each.match(message) > 0.5 for each in asked) > 1 and " and " in message
-        read = await reading.fill_in([*self.actions.values()], None, turn) or Filled(
-            guess, {}, several
-        )
-        if read.action:
-            self.propose(
-                read.action, read.values, turn, turn.phrase("one_at_a_time") * read.wants_more
-            )
+        asked = requested(self.actions.values(), message)
+        several = sum(map(bool, asked.values())) > 1 and " and " in message
+        guess = Filled(max(asked, key=asked.__getitem__, default=None), {}, several)
+        action, values, wants_more = await reading.fill_in(self.actions, None, turn) or guess
+        if action:
+            self.propose(action, values, turn, turn.phrase("one_at_a_time") * wants_more)
         return {"answer": Answer(text=turn.phrase("no_evidence"), status="no_evidence")}
 
     async def _resume(self, pending: Pending, turn: Turn) -> NoReturn:
@@ -104,12 +100,12 @@ class ActionWorker(BaseWorker):
         message, wanted = turn.message, action.fields.get(form.asking or "")
         if wanted:
             refuses = replies.is_stop(message)
-            refuses &= not (wanted.kind.get("type") == "boolean" and replies.denies(message))
+            refuses &= not (wanted.kind == "boolean" and replies.denies(message))
         else:
-            refuses = replies.is_no(message, action.name.replace("_", " "))
+            refuses = replies.is_no(message, action.doing)
         read = None
         if not (refuses and replies.is_yes_or_no(message)):
-            read = await reading.fill_in([*self.actions.values()], (action.name, form.values), turn)
+            read = await reading.fill_in(self.actions, (action.name, form.values), turn)
         if read and read.action and read.action is not action:
             self.propose(read.action, read.values, turn)
         if read and read.values:
@@ -123,7 +119,7 @@ class ActionWorker(BaseWorker):
         except Rejected as rejected:
             self._ask(form, turn, str(rejected) or turn.phrase("bad_value"))
 
-    def _go_on(self, form: Form, values: dict[str, Any], turn: Turn, lead: str = "") -> NoReturn:
+    def _go_on(self, form: Form, values: Values, turn: Turn, lead: str = "") -> NoReturn:
         fields, before = self.actions[form.action].fields, dict(form.values)
         for name in [name for name in fields if name in values]:
             form.values.pop(name, None)  # even if the new one will not do, the old one is wrong
@@ -140,10 +136,8 @@ class ActionWorker(BaseWorker):
         action = self.actions[form.action]
         lacking = [name for name, field in action.fields.items() if field.required]
         form.asking = next((n for n in (form.asking, *lacking) if n and n not in form.values), None)
-        if form.asking:
-            gate.ask(
-                action.fields[form.asking].question(turn), "value", form, self.name, turn, lead
-            )
+        if field := action.fields.get(form.asking or ""):
+            gate.ask(field.question(turn), "value", form, self.name, turn, lead)
         question = f"{action.summary(action.shown(form.values))}\n\n{turn.phrase('confirm')}"
         gate.ask(question, "confirm", form, self.name, turn, lead)
 
@@ -167,28 +161,26 @@ class ActionWorker(BaseWorker):
 
 
 async def _is_yes(action: Action, pending: Pending, turn: Turn) -> bool:
-    doing = action.name.replace("_", " ")
-    if replies.is_clear_yes(turn.message, doing):
+    message, doing = turn.message, action.doing
+    if replies.is_clear_yes(message, doing):
         return True
-    return replies.may_be_yes(turn.message, doing, pending.question) and await reading.agrees(turn)
+    return replies.may_be_yes(message, doing, pending.question) and await reading.agrees(turn)
 
 
-def _correction(action: Action, form: Form, turn: Turn) -> dict[str, Any]:
+def _correction(action: Action, form: Form, turn: Turn) -> Values:
     """Without a model, a lone figure or choice that fits just one field."""
     message, fitting = turn.message, {}
     figures, fields = replies.figures_in(message), action.fields.values()
     for field in fields if replies.is_correction(message) else ():
-        with suppress(Rejected):
-            if field.kind.get("type") in ("boolean", "array"):
-                continue
-            if not field.takes_any_text:
+        if field.kind in ("boolean", "array"):
+            continue
+        if not field.takes_any_text:
+            with suppress(Rejected):
                 fitting[field.name] = field.read(message, turn)
-            elif len(figures) == 1 and _shape(figures[0]) == _shape(
-                str(form.values.get(field.name))
-            ):
-                fitting |= {field.name: figures[0]} if replies.has_plain_value(message) else {}
-            elif len(fields) == 1 and replies.bare_value(message) != message.removesuffix("."):
-                fitting[field.name] = replies.bare_value(message)
+        elif list(map(_shape, figures)) == [_shape(str(form.values.get(field.name)))]:
+            fitting |= {field.name: figures[0]} if replies.has_plain_value(message) else {}
+        elif len(fields) == 1 and replies.bare_value(message) != message.removesuffix("."):
+            fitting[field.name] = replies.bare_value(message)
     return fitting if len(fitting) == 1 else {}
 
 

@@ -85,10 +85,8 @@ class AgentWorker(BaseWorker):
         turn, exchange = current_turn(), state.get("exchange", [])
         question = f"Today is {turn.today}.\nQuestion: {state['message']}"
         opening = conversation(_RULES, state["history"], question, turn)
-        messages, tools = (
-            [*convert_to_messages(opening), *exchange],
-            self._toolbox(turn).definitions,
-        )
+        messages = convert_to_messages(opening) + exchange
+        tools = list(self._toolbox(turn).definitions.values())
         asked_user = any(finding.said for finding in state.get("findings", []))
         if asked_user or (exchange and not self._may_go_on(messages, turn)):
             return await self._finish(state, turn)
@@ -105,11 +103,9 @@ class AgentWorker(BaseWorker):
             if (error.kind == "refused_key" or isinstance(error, NoToolsError)) and not exchange:
                 raise
             reply = AIMessage("")
-        return (
-            {"exchange": [*exchange, reply]}
-            if reply.tool_calls
-            else await self._finish(state, turn)
-        )
+        if not reply.tool_calls:
+            return await self._finish(state, turn)
+        return {"exchange": [*exchange, reply]}
 
     async def _use_tools(self, state: AgentState) -> AgentState:
         turn, exchange, findings = current_turn(), state["exchange"], list[Finding]()

@@ -45,11 +45,8 @@ class HandoffWorker(BaseWorker):
     @cached_property
     def webhook(self) -> Webhook | None:
         url, variable = self.options.webhook, self.options.secret_env
-        return (
-            Webhook(self.name, url, self.config.environment.get(variable), variable)
-            if url
-            else None
-        )
+        secret = self.config.environment.get(variable)
+        return Webhook(self.name, url, secret, variable) if url else None
 
     async def prepare(self, config: BotConfig, progress: Progress) -> list[str]:
         if self.webhook:
@@ -69,11 +66,6 @@ class HandoffWorker(BaseWorker):
         contact = texts.get(turn.language) or texts.get("default") or next(iter(texts.values()), "")
         # As a fallback, it first says why.
         unanswered = state["plan"].intent == "lookup" and turn.log.queries
-        parts = [
-            unanswered and turn.phrase("no_evidence"),
-            outcome and turn.phrase(outcome),
-            contact,
-        ]
-        raise Said(
-            Answer(text=" ".join(part for part in parts if part), handoff=outcome == "passed_on")
-        )
+        why, how = unanswered and turn.phrase("no_evidence"), outcome and turn.phrase(outcome)
+        text = " ".join(part for part in (why, how, contact) if part)
+        raise Said(Answer(text=text, handoff=outcome == "passed_on"))

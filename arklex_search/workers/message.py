@@ -3,12 +3,13 @@
 import re
 from urllib.parse import quote
 
+from arklex_search.config.bot import Phrase
 from arklex_search.core.draft import Draft
 from arklex_search.core.events import SourcesEvent
 from arklex_search.core.prompts import conversation
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
-from arklex_search.core.types import Answer, Message, Source
+from arklex_search.core.types import Answer, Intent, Message, Source, Status
 from arklex_search.core.worker import BaseWorker, Graph, chain
 from arklex_search.errors import ModelError
 from arklex_search.evidence.extractive import Excerpt
@@ -27,6 +28,13 @@ _CHAT = (
     "If the user's request is unclear, ask what they mean."
 )
 _REWORD = "Rewrite your last answer as the user asks. Add no facts, and keep its [n] markers."
+_STOCK: dict[Intent, Phrase] = {
+    "person": "no_person",
+    "reply": "dropped",
+    "off_topic": "off_topic",
+    "clarify": "clarify",
+    "reword": "clarify",
+}
 _MARKUP = re.compile(r"[][<>`*]")
 _MARKUP_IN_ADDRESS = re.compile(r"[][<>`]")
 
@@ -41,34 +49,30 @@ class MessageWorker(BaseWorker):
 
 
 async def _reply(state: MessageState) -> MessageState:
-    turn = current_turn()
+    turn, last = current_turn(), _last_answer(state["history"])
     intent = state["plan"].intent if "plan" in state else "small_talk"
-    last = _last_answer(state["history"])
     if intent == "show_sources":
         return {"answer": _list_sources(last.sources if last else [], turn)}
     if intent == "reword" and last:
-        turn.log.emit(SourcesEvent(last.sources))
-        draft = Draft(last.sources, turn)
-        text = clip(last.content, turn.config.limits.evidence_tokens)
-        request = f"Your last answer:\n{text}\n\nThe user: {turn.message}"
-        answer = await _by_model(draft, conversation(_REWORD, (), request, turn), turn)
-        answer = answer or await written([_lead(last, turn)], last.sources, turn) or draft.refusal()
-        mark = f"[{turn.phrase('unverified')}]"
-        if mark in last.content and not last.sources:  # there is nothing to check it against anew
-            answer = answer.model_copy(update={"text": f"{answer.text} {mark}"})
-        return {"answer": answer}
-    if intent in ("person", "reply"):
-        return {
-            "answer": Answer(text=turn.phrase("no_person" if intent == "person" else "dropped"))
-        }
-    if intent == "off_topic":
-        return {"answer": Answer(text=turn.phrase("off_topic"), status="no_evidence")}
-    if intent in ("clarify", "reword"):
-        return {"answer": Answer(text=turn.phrase("clarify"))}
-    answer = await _by_model(
-        Draft([], turn), conversation(_CHAT, turn.history, turn.message, turn), turn
-    )
+        return {"answer": await _reword(last, turn)}
+    if intent in _STOCK:
+        status: Status = "no_evidence" if intent == "off_topic" else "answered"
+        return {"answer": Answer(text=turn.phrase(_STOCK[intent]), status=status)}
+    prompt = conversation(_CHAT, turn.history, turn.message, turn)
+    answer = await _by_model(Draft([], turn), prompt, turn)
     return {"answer": answer or Answer(text=turn.phrase("small_talk" if last else "greeting"))}
+
+
+async def _reword(last: Message, turn: Turn) -> Answer:
+    turn.log.emit(SourcesEvent(last.sources))
+    draft, text = Draft(last.sources, turn), clip(last.content, turn.config.limits.evidence_tokens)
+    request = f"Your last answer:\n{text}\n\nThe user: {turn.message}"
+    answer = await _by_model(draft, conversation(_REWORD, (), request, turn), turn)
+    answer = answer or await written([_lead(last, turn)], last.sources, turn) or draft.refusal()
+    mark = f"[{turn.phrase('unverified')}]"
+    if mark in last.content and not last.sources:  # there is nothing to check it against anew
+        return answer.model_copy(update={"text": f"{answer.text} {mark}"})
+    return answer
 
 
 async def _by_model(draft: Draft, prompt: Prompt, turn: Turn) -> Answer | None:

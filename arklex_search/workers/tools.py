@@ -24,7 +24,8 @@ from arklex_search.hosts import tool_name
 from arklex_search.text.plain import one_line
 from arklex_search.workers.action import ActionWorker
 
-Lookup = Callable[[dict[str, Any]], Awaitable[Sequence[Source]]]
+Json = dict[str, Any]
+Lookup = Callable[[Json], Awaitable[Sequence[Source]]]
 
 
 def _as_tool(value: Any) -> Any:
@@ -48,11 +49,10 @@ class Toolbox:
     ) -> None:
         self._turn, self._workers, self._seconds = turn, workers, seconds
         self._lookups: dict[str, Lookup] = {}
-        self.definitions: list[dict[str, Any]] = []
+        self.definitions: dict[str, Json] = {}
         if web := turn.web:
-            self._offer(
-                "web_search", "Search the web.", _one_text("query"), partial(self._search, web)
-            )
+            about = "Search the web."
+            self._offer("web_search", about, _one_text("query"), partial(self._search, web))
             about = "Read a page that the user or a search gave."
             self._offer("read_page", about, _one_text("url"), partial(self._read, web))
         for worker in workers:
@@ -63,9 +63,8 @@ class Toolbox:
         for worker in turn.setup.workers.values():
             for action in worker.actions.values() if isinstance(worker, ActionWorker) else ():
                 about = f"{action.purpose} The user is asked to confirm it first."
-                self._offer(
-                    action.name, about, action.schema, partial(self._propose, worker, action)
-                )
+                schema = {"type": "object", "properties": action.schema}
+                self._offer(action.name, about, schema, partial(self._propose, worker, action))
         if not self.definitions:
             raise UsageError("AgentWorker has nothing to use: give it providers, tools or a worker")
 
@@ -99,26 +98,23 @@ class Toolbox:
         steps = (Step(worker.name, query) for worker in self._workers)
         return await asyncio.gather(*(find_sources(s, self._turn, self._seconds) for s in steps))
 
-    def _offer(
-        self, name: str, description: str, parameters: dict[str, Any], lookup: Lookup
-    ) -> None:
+    def _offer(self, name: str, description: str, parameters: Json, lookup: Lookup) -> None:
         function = {"name": name, "description": description, "parameters": parameters}
-        self.definitions = [each for each in self.definitions if each["function"]["name"] != name]
-        self.definitions.append({"type": "function", "function": function})
+        self.definitions[name] = {"type": "function", "function": function}
         self._lookups[name] = lookup
 
-    async def _search(self, web: WebSearch, arguments: dict[str, Any]) -> list[Source]:
+    async def _search(self, web: WebSearch, arguments: Json) -> list[Source]:
         # The gate would search for something else. Asked first, it lets the model try again.
         if not may_search(query := _text(arguments, "query"), self._turn):
             raise UsageError("use only words of the user's or of web results")
         return await web.search(query, self._turn)
 
-    async def _read(self, web: WebSearch, arguments: dict[str, Any]) -> list[Source]:
+    async def _read(self, web: WebSearch, arguments: Json) -> list[Source]:
         if not may_read(url := _text(arguments, "url"), self._turn):
             raise UsageError("only an address from the user or a search result can be read")
         return await web.read([url], self._turn)
 
-    async def _ask(self, worker: BaseWorker, arguments: dict[str, Any]) -> Sequence[Source]:
+    async def _ask(self, worker: BaseWorker, arguments: Json) -> Sequence[Source]:
         step = Step(worker.name, _text(arguments, "query"))
         if (finding := await find_sources(step, self._turn, self._seconds)).error:
             raise finding.error
@@ -126,10 +122,10 @@ class Toolbox:
             raise Said(finding.said)
         return finding.sources
 
-    async def _propose(self, worker: Any, action: Action, arguments: dict[str, Any]) -> Any:
+    async def _propose(self, worker: Any, action: Action, arguments: Json) -> Any:
         worker.propose(action, {k: v for k, v in arguments.items() if v is not None}, self._turn)
 
-    async def _run(self, tool: Any, arguments: dict[str, Any]) -> list[Source]:
+    async def _run(self, tool: Any, arguments: Json) -> list[Source]:
         if "user" in tool.args:
             arguments = arguments | {"user": self._turn.require_user()}
         result = await tool.ainvoke(arguments)
@@ -143,22 +139,22 @@ class Toolbox:
         return [Source(url=url, title=title, kind="database", passages=list(map(_as_row, items)))]
 
 
-def _one_text(name: str) -> dict[str, Any]:
+def _one_text(name: str) -> Json:
     return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
 
 
-def _text(arguments: dict[str, Any], name: str) -> str:
+def _text(arguments: Json, name: str) -> str:
     value = arguments.get(name)
     if not isinstance(value, str) or not value.strip():
         raise UsageError(f"{name} must be a text")
     return value.strip()
 
 
-def _without_user(tool: Any) -> dict[str, Any]:
+def _without_user(tool: Any) -> Json:
     """The tool's parameters as the model sees them: `user` is ours to fill in."""
     from langchain_core.utils.function_calling import convert_to_openai_function
 
-    schema: dict[str, Any] = convert_to_openai_function(tool)["parameters"]
+    schema: Json = convert_to_openai_function(tool)["parameters"]
     schema["properties"].pop("user", None)
     return schema | {"required": [name for name in schema.get("required", []) if name != "user"]}
 
