@@ -11,22 +11,12 @@ _CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 
 def displayed(value: object, code: str) -> str:
     """Dates are ISO dates, since the order of day and month depends on who opens the file."""
-    bare = re.sub(r'"[^"]*"|\[\$[^\]]*\]|\\.', "", code).lower()
-    if not code.strip(";") and code:
+    if code and not code.strip(";"):
         return ""
+    if isinstance(value, datetime | time | timedelta):
+        return _time(value, re.sub(r'"[^"]*"|\[\$[^\]]*\]|\\.', "", code).lower())
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        if "h" not in bare:
-            return f"{minutes}:{seconds:02}"
-        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("s" in bare)
-    if isinstance(value, datetime | time):
-        day = "%Y-%m-%d" if "d" in bare else "%B %Y" if "y" in bare and "m" in bare else ""
-        day = "%A" if "ddd" in bare and "m" not in bare else day or ("%Y" if "y" in bare else "")
-        clock = "%I:%M" if "am/pm" in bare else "%H:%M" if "h" in bare else "%M" * ("s" in bare)
-        clock += ":%S" * ("s" in bare) + " %p" * ("am/pm" in bare)
-        return value.strftime(f"{day * isinstance(value, datetime)} {clock}".strip() or "%B")
     if not isinstance(value, int | float):
         return str(value)
     sections: list[list[str]] = [[]]
@@ -41,6 +31,19 @@ def displayed(value: object, code: str) -> str:
     return _number(number, sections[2] if number == 0 and sections[2:] else sections[0])
 
 
+def _time(value: datetime | time | timedelta, code: str) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        if "h" not in code:
+            return f"{minutes}:{seconds:02}"
+        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("s" in code)
+    day = "%Y-%m-%d" if "d" in code else "%B %Y" if "y" in code and "m" in code else ""
+    day = "%A" if "ddd" in code and "m" not in code else day or ("%Y" if "y" in code else "")
+    clock = "%I:%M" if "am/pm" in code else "%H:%M" if "h" in code else "%M" * ("s" in code)
+    clock += ":%S" * ("s" in code) + " %p" * ("am/pm" in code)
+    return value.strftime(f"{day * isinstance(value, datetime)} {clock}".strip() or "%B")
+
+
 def _holds(number: Decimal, tokens: list[str]) -> bool:
     found = _CONDITION.search("".join(tokens))
     return not found or "=><"[int(number.compare(Decimal(found[2])))] in found[1]
@@ -51,10 +54,8 @@ def _number(number: Decimal, tokens: list[str]) -> str:
     places = [n for n, token in enumerate(tokens) if token in "0#?"]
     sign, number = "-" * (number < 0), abs(number) * 100 ** tokens.count("%")
     if not places:
-        general = f"{number.normalize():f}"
-        return (
-            sign + "".join(general if t.lower() in ("general", "@") else t for t in shown).strip()
-        )
+        texts = (f"{number.normalize():f}" if t.lower() in ("general", "@") else t for t in shown)
+        return sign + "".join(texts).strip()
     start = places[0] - (tokens[places[0] - 1 : places[0]] == ["."])
     tail = "".join(t if len(t) == 1 else "E" if t[0] in "eE" else " " for t in tokens[start:])
     end = start + len(re.match(r".*[0#?][\d,E]*\.?|", tail)[0])  # type: ignore[index]

@@ -10,11 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arklex_search.errors import UsageError
+from arklex_search.language.dates import parse_date
+from arklex_search.text.plain import one_line
+
+Link = Callable[[str], str]
+"""Turns an address in a document into the one to show."""
 
 COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # pasted from a terminal
 _RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾", "[]")
 # Strict Open XML differs from the usual kind by little more than its namespaces.
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 
 
 class Block(NamedTuple):
@@ -33,11 +39,9 @@ class Document(NamedTuple):
 
 
 class Input(NamedTuple):
-    """A file. `link` turns an address in it into the one to show."""
-
     path: Path
     max_bytes: int
-    link: Callable[[str], str]
+    link: Link
 
     def unpacked(self, edit: Callable[[dict[str, bytes]], None] | None = None) -> io.BytesIO:
         """An Office file with no compression left. No part may yield more than it declares."""
@@ -49,8 +53,7 @@ class Input(NamedTuple):
                 if part.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     with archive.open(part) as packed:
                         data = b"" if "/media/" in part.filename else packed.read(part.file_size)
-                    usual = rb"http://schemas.openxmlformats.org/\1/2006/"
-                    parts[part.filename] = _STRICT.sub(usual, data)
+                    parts[part.filename] = _STRICT.sub(_USUAL, data)
         if edit:
             edit(parts)
         with zipfile.ZipFile(plain := io.BytesIO(), "w") as copy:
@@ -66,13 +69,27 @@ def raised(text: str) -> str:
     return text.translate(_RAISED)
 
 
-def numbered(noun: str, numbers: Iterable[int], remark: str) -> list[str]:
+def markdown_link(label: str, address: str) -> str:
+    """A link in which no bracket or space can end either part early."""
+    address = re.sub(r"[\s()<>]", lambda found: f"%{ord(found[0]):02X}", address)
+    return f"[{one_line(label).replace('[', '(').replace(']', ')')}]({address})"
+
+
+def first_date(texts: Iterable[str]) -> date | None:
+    return next(filter(None, (parse_date(text, date.today()) for text in texts if text)), None)
+
+
+def runs(numbers: Iterable[int]) -> list[list[int]]:
+    """The numbers in groups of consecutive ones."""
+    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in group] for _, group in groups]
+
+
+def numbered(noun: str, numbers: Sequence[int], remark: str) -> list[str]:
     """A notice such as "no text on pages 2-4, 7", or none."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
-    spans = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    spans = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs(numbers)]
     listed = ", ".join(spans[:10]) + (" and more" if spans[10:] else "")
-    plural = "s" * (sum(map(len, runs)) > 1)
-    return [remark.format(f"{noun}{plural} {listed}")] if runs else []
+    return [remark.format(f"{noun}{'s' if numbers[1:] else ''} {listed}")] if numbers else []
 
 
 def unread_images(count: int) -> list[str]:

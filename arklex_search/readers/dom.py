@@ -1,30 +1,44 @@
 """HTML as a tree of what a browser would show as current."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from html.parser import HTMLParser
 from xml.etree.ElementTree import Element, SubElement
 
 from arklex_search.readers.document import COLOUR
 
-BLOCK = re.compile(
-    r"p|div|hr|li|[uod]l|d[dt]|pre|h[1-6]|table|t[rdh]|(fig)?caption|figure|blockquote|section"
-    r"|article|aside|main|header|footer|nav|details|summary|address|option|form|fieldset|center"
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+HEADINGS = _tags("h1 h2 h3 h4 h5 h6")
+BLOCKS = HEADINGS | _tags(
+    "p div hr li ul ol dl dd dt pre table tr td th caption figcaption figure blockquote section "
+    "article aside main header footer nav details summary address option form fieldset center"
 )
-_VOID = re.compile(r"area|base|[bh]r|col|embed|img|input|link|meta|param|source|track|wbr")
-# A start tag ends the open elements of the first pattern, but none beyond one of the second.
+_VOID = _tags("area base br hr col embed img input link meta param source track wbr")
+_UNSEEN = _tags("script noscript style title template svg nav iframe video audio annotation")
+_STRUCK = _tags("del s strike")
+# A start tag ends the open elements of the first set, but none beyond one of the second.
 _ENDS = {
-    "li": ("li|p", "[uo]l|table"),
-    **dict.fromkeys(("dt", "dd"), ("d[dt]|p", "dl|table")),
-    **dict.fromkeys(("td", "th"), ("t[dh]|caption", "table")),
-    "tr": ("tr|caption", "table"),
-    **dict.fromkeys(("tbody", "tfoot"), ("tr|thead|tbody", "table")),
-    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), ("h[1-6]|p", "table")),
-    "option": ("option", "select"),
-    "a": ("a", "table"),
+    tag: (_tags(ended), _tags(within))
+    for tags, ended, within in [
+        (BLOCKS, "p", "table"),
+        (HEADINGS, "h1 h2 h3 h4 h5 h6 p", "table"),
+        (["li"], "li p", "ul ol table"),
+        (["dt", "dd"], "dt dd p", "dl table"),
+        (["td", "th"], "td th caption", "table"),
+        (["tr"], "tr caption", "table"),
+        (["tbody", "tfoot"], "tr thead tbody", "table"),
+        (["option"], "option", "select"),
+        (["a"], "a", "table"),
+    ]
+    for tag in tags
 }
 _DEEPEST = 100
-_UNSEEN = re.compile(r"(no)?script|style|title|template|svg|nav|iframe|video|audio|annotation")
+_STYLING = {"class", "id", "style", "hidden"}
 _HIDING = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(font-size|opacity)\s*:\s*0(p[xt])?\s*(;|$)", re.I
 )
@@ -46,14 +60,11 @@ class Dom(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
         self.root = Element("html")
-        self._open = [self.root]
+        self._open, self._opened_by_click = [self.root], set[str]()
         # A last tag flushes the text, where `close()` takes quadratic time on broken markup.
         # "<![" makes some Python versions raise; to a browser it opens a comment, as "<! " does.
         self.feed(re.sub(r"\r\n?", "\n", COLOUR.sub("", html)).replace("<![", "<! ") + "<br>")
         self._styles = _plain_rules(" ".join(self.texts("style")))
-        self._opened_by_click = {
-            name for e in self.root.iter() for name in e.get("aria-controls", "").split()
-        }
 
     def texts(self, tag: str) -> list[str]:
         return ["".join(element.itertext()) for element in self.root.iter(tag)]
@@ -61,9 +72,9 @@ class Dom(HTMLParser):
     def shows(self, element: Element) -> bool:
         """Struck text counts as gone. A tab or a folded answer, a click away, counts as shown."""
         get, tag = element.get, element.tag
-        if _UNSEEN.fullmatch(tag) or tag in ("del", "s", "strike") or get("role") == "navigation":
+        if tag in _UNSEEN or tag in _STRUCK or get("role") == "navigation":
             return False
-        if tag in ("html", "body") or not element.attrib:
+        if tag in ("html", "body") or _STYLING.isdisjoint(element.attrib):
             return True
         classes = get("class", "").split()
         selectors = [f"#{get('id')}", *(f"{of}.{name}" for name in classes for of in ("", tag))]
@@ -76,29 +87,29 @@ class Dom(HTMLParser):
         return not (by_class or _HIDING.search(style) or get("hidden") not in (None, "until-found"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _ENDS or BLOCK.fullmatch(tag):
-            self._close(*_ENDS.get(tag, ("p", "table")), outermost=True)
+        if tag in _ENDS:
+            self._close(*_ENDS[tag], outermost=True)
         if tag in ("td", "th") and self._open[-1].tag in ("table", "thead", "tbody"):
             self.handle_starttag("tr", [])
         del self._open[_DEEPEST:]
         element = SubElement(self._open[-1], tag, {name: value or "" for name, value in attrs})
-        if not _VOID.fullmatch(tag):
+        self._opened_by_click.update(element.get("aria-controls", "").split())
+        if tag not in _VOID:
             self._open.append(element)
 
     def handle_endtag(self, tag: str) -> None:
-        self._close("h[1-6]" if re.fullmatch("h[1-6]", tag) else re.escape(tag), "table")
+        self._close(HEADINGS if tag in HEADINGS else (tag,), ("table",))
 
     def handle_data(self, data: str) -> None:
         SubElement(self._open[-1], "").text = data
 
-    def _close(self, tags: str, within: str, outermost: bool = False) -> None:
-        ends, stops = re.compile(tags).fullmatch, re.compile(within).fullmatch
+    def _close(self, tags: Container[str], within: Container[str], outermost: bool = False) -> None:
         for depth in range(len(self._open) - 1, 0, -1):
-            if ends(tag := self._open[depth].tag):
+            if (tag := self._open[depth].tag) in tags:
                 del self._open[depth:]
                 if not outermost:
                     return
-            elif stops(tag):
+            elif tag in within:
                 return
 
 

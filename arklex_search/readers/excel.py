@@ -7,10 +7,18 @@ from typing import Any
 import openpyxl
 
 from arklex_search.readers.displayed import displayed
-from arklex_search.readers.document import Block, Document, Input, raised, unread_images
+from arklex_search.readers.document import (
+    Block,
+    Document,
+    Input,
+    markdown_link,
+    raised,
+    unread_images,
+)
 from arklex_search.readers.rows import plain, sheet_blocks
 from arklex_search.readers.tables import EMPTY, Cell
 
+_SCHEMES = ("http:", "https:", "mailto:")
 _UNCOMPUTED = re.compile(
     rb'<c (?![^<>]*t="str")[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
@@ -22,22 +30,18 @@ def read(file: Input) -> Document:
     def survey(parts: dict[str, bytes]) -> None:
         if count := sum(len(_UNCOMPUTED.findall(data)) for data in parts.values()):
             notices.append(f"formulas with no saved result: {count}; open the file and save it")
-        notices.extend(
-            unread_images(sum(bool(re.search(r"/media/.|/charts/chart", n)) for n in parts))
-        )
+        pictures = [name for name in parts if re.search(r"/media/.|/charts/chart", name)]
+        notices.extend(unread_images(len(pictures)))
 
     with warnings.catch_warnings(action="ignore"):  # about what would be lost on saving
-        book = openpyxl.load_workbook(
-            file.unpacked(survey), data_only=True, rich_text=True, keep_links=False
-        )
+        package = file.unpacked(survey)
+        book = openpyxl.load_workbook(package, data_only=True, rich_text=True, keep_links=False)
     blocks = []
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             place = f"sheet={sheet.title}"
-            blocks += [
-                Block(sheet.title, 2, place),
-                *sheet_blocks(_grid(sheet, file), f"{place}&", notices),
-            ]
+            blocks.append(Block(sheet.title, 2, place))
+            blocks += sheet_blocks(_grid(sheet, file), f"{place}&", notices)
         else:
             notices.append(f"hidden: sheet {sheet.title}")
     return Document(blocks, notices=notices)
@@ -45,9 +49,8 @@ def read(file: Input) -> Document:
 
 def _grid(sheet: Any, file: Input) -> dict[int, list[Cell]]:
     # Only the cells that are stored: `iter_rows` would make one for every place up to the last.
-    cells = {
-        at: Cell(text, bool(c.font.b)) for at, c in sheet._cells.items() if (text := _text(c, file))
-    }
+    stored = sheet._cells.items()
+    cells = {at: Cell(text, bool(c.font.b)) for at, c in stored if (text := _text(c, file))}
     for merged in sheet.merged_cells.ranges:
         if cell := cells.get((merged.min_row, merged.min_col)):
             cells |= dict.fromkeys(merged.cells, cell)
@@ -69,8 +72,6 @@ def _text(cell: Any, file: Input) -> str:
         part = "" if font.strike else displayed(getattr(run, "text", run), cell.number_format)
         text += raised(part) if font.vertAlign == "superscript" else part
     text = plain(text.replace("_x000D_", ""), file.link)
-    address = cell.hyperlink and cell.hyperlink.target
-    is_link = (
-        text and re.match("https?:|mailto:", address or "") and text not in (address, address[7:])
-    )
-    return f"[{text}]({address.replace(' ', '%20')})" if is_link else text
+    address = (cell.hyperlink and cell.hyperlink.target) or ""
+    is_label = text not in ("", address, address[7:])
+    return markdown_link(text, address) if is_label and address.startswith(_SCHEMES) else text

@@ -2,16 +2,22 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from itertools import groupby
 from urllib.parse import urljoin
 from xml.etree.ElementTree import Element
 
 from arklex_search.files import read_text
-from arklex_search.language.dates import parse_date
-from arklex_search.readers.document import Block, Document, Input, raised
-from arklex_search.readers.dom import BLOCK, Dom, decode
+from arklex_search.readers.document import (
+    Block,
+    Document,
+    Input,
+    Link,
+    first_date,
+    markdown_link,
+    raised,
+)
+from arklex_search.readers.dom import BLOCKS, HEADINGS, Dom, decode
 from arklex_search.readers.tables import EMPTY, Cell, markdown_table
 from arklex_search.text.plain import one_line
 
@@ -20,6 +26,9 @@ _CHANGES = ("article:modified_time", "dateModified")
 _ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4))
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MATH = {"mfrac": "({})/({})", "msub": "{}_({})", "msubsup": "{}_({})^({})", "msup": "{}^({})"}
+_FENCE_OR_RULE = re.compile(r"(?m)^ *(```.*|(\|---)+\|)$")
+_TABLE_ROW = re.compile(r"(?m)^\| (.*) \|$")
+_BREAK = Block("")
 
 
 def read(file: Input) -> Document:
@@ -45,16 +54,19 @@ def ordinal(number: int, style: str) -> str:
 class Page(Dom):
     """Where `link` gives no address, only the label is kept."""
 
-    def __init__(self, html: str, link: Callable[[str], str]) -> None:
+    def __init__(self, html: str, link: Link) -> None:
         super().__init__(html)
         base = next((e.get("href", "") for e in self.root.iterfind(".//base[@href]")), "").strip()
-        self._link: Callable[[str], str] = lambda href: link(urljoin(base, href))
+        self._link: Link = lambda href: link(urljoin(base, href))
 
     def document(self) -> Document:
         title = next(iter(self.texts("title")), "")
         in_picture = self.root.find(".//title") is self.root.find(".//svg//title")
         published = self.date(_CHANGES + _DATES)
-        return Document(self._blocks(self.root), "" if in_picture else one_line(title), published)
+        return Document(self.blocks(), "" if in_picture else one_line(title), published)
+
+    def blocks(self) -> list[Block]:
+        return self._blocks(self.root)
 
     def marked_content(self) -> list[Block]:
         places = (".//main", ".//*[@role='main']", ".//article")
@@ -67,35 +79,32 @@ class Page(Dom):
         for meta in self.root.iter("meta"):
             name = meta.get("property") or meta.get("itemprop") or meta.get("name")
             declared[name] = meta.get("content", "")
-        return next(
-            filter(None, (parse_date(declared.get(n, ""), date.today()) for n in names)), None
-        )
+        return first_date(declared.get(name, "") for name in names)
 
     def address(self, link: Element) -> str:
         try:
             href = self._link(link.get("href", "").strip()) if link.get("href") else ""
         except ValueError:
             return ""
-        if re.match(r"(?i)#|(?!https?:|mailto:|tel:)[\w\s+.-]+:", href):
-            return ""
-        return re.sub(r"[\s()<>]", lambda found: f"%{ord(found[0]):02X}", href)
+        return "" if re.match(r"(?i)#|(?!https?:|mailto:|tel:)[\w\s+.-]+:", href) else href
 
     def _blocks(self, parent: Iterable[Element], plain: bool = False) -> list[Block]:
-        blocks: list[Block] = []
-        for inline, pieces in groupby(self._within(parent, plain), lambda p: isinstance(p, str)):
-            if inline:
-                lines = map(one_line, "".join(map(str, pieces)).split("\n"))
-                blocks.append(Block("\n".join(filter(None, lines))))
-            else:
-                blocks += (piece for piece in pieces if isinstance(piece, Block))
+        """`plain` leaves out the markup of links and code."""
+        blocks, inline = list[Block](), list[str]()
+        for piece in (*self._within(parent, plain), _BREAK):
+            if isinstance(piece, str):
+                inline.append(piece)
+                continue
+            if text := "".join(inline).strip():
+                blocks.append(Block("\n".join(filter(None, map(one_line, text.split("\n"))))))
+            blocks.append(piece)
+            inline.clear()
         return [block for block in blocks if block.text]
 
     def _line(self, parent: Iterable[Element], plain: bool = False) -> str:
         text = "\n".join(block.text for block in self._blocks(parent, plain))
-        text = re.sub(r"(?m)^ *(```.*|(\|---)+\|)$", "", text)
-        return one_line(
-            re.sub(r"(?m)^\| (.*) \|$", lambda row: row[1].replace(" |", ",") + ";", text)
-        )
+        text = _FENCE_OR_RULE.sub("", text)
+        return one_line(_TABLE_ROW.sub(lambda row: row[1].replace(" |", ",") + ";", text))
 
     def _within(self, parent: Iterable[Element], plain: bool) -> Iterator[str | Block]:
         for element in parent:
@@ -105,10 +114,9 @@ class Page(Dom):
                 yield from self._pieces(element, plain)
 
     def _pieces(self, element: Element, plain: bool) -> Iterator[str | Block]:
-        tag, style = element.tag, element.get("style", "").replace(" ", "")
-        if tag == "br":
-            yield "\n"
-        elif re.fullmatch(r"h[1-6]", tag):
+        if (tag := element.tag) in ("br", "hr"):
+            yield "\n" if tag == "br" else _BREAK
+        elif tag in HEADINGS:
             names = (e.get("id") or e.get("name") for e in element.iter())
             text = self._line(element, plain=True).strip("¶\u200b ").removesuffix(" #")
             yield Block(text, int(tag[1]), next(filter(None, names), ""))
@@ -116,32 +124,29 @@ class Page(Dom):
             code = textwrap.dedent(self._verbatim(element)).strip("\n")
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
             yield Block(f"{fence}\n{code}\n{fence}" if code.strip() else "")
-        elif tag in ("ul", "ol"):
-            yield from (Block(""), *self._list(element))
-        elif tag == "table":
-            yield from (Block(""), *self._table(element))
-        elif BLOCK.fullmatch(tag):
-            yield from (Block(""), *self._within(element, plain), Block(""))
+        elif tag in ("ul", "ol", "table"):
+            yield from (_BREAK, *(self._table if tag == "table" else self._list)(element))
+        elif tag in BLOCKS:
+            yield from (_BREAK, *self._within(element, plain), _BREAK)
         elif tag in _MATH and len(parts := [e for e in element if e.tag]) == _MATH[tag].count("{"):
             yield _MATH[tag].format(*(self._line([part]) for part in parts))
-        elif tag == "sup" or "vertical-align:super" in style:
+        elif tag == "sup" or "vertical-align:super" in element.get("style", "").replace(" ", ""):
             yield raised(self._line(element, plain=True))
+        elif Block in map(type, inner := list(self._within(element, plain))):
+            yield from inner
         else:
-            inner = list(self._within(element, plain))
-            if not all(isinstance(piece, str) for piece in inner):
-                yield from inner
-                return
             text = "".join(map(str, inner))
-            label = shown = text.strip()
-            if tag == "a" and label and not plain and (href := self.address(element)):
-                shown = f"[{one_line(label).replace('[', '(').replace(']', ')')}]({href})"
-            elif tag == "code" and label and not plain and "`" not in label:
-                shown = f"`{label}`"
-            elif tag == "sub":
-                shown = label.translate(_LOWERED)
-            elif tag in ("button", "msqrt"):
-                shown = f" {label} " if tag == "button" else f"√({label})"
-            yield text.replace(label, shown, 1)
+            yield text.replace(text.strip(), self._inline(element, text.strip(), plain), 1)
+
+    def _inline(self, element: Element, text: str, plain: bool) -> str:
+        tag = element.tag
+        if tag == "a" and text and not plain and (href := self.address(element)):
+            return markdown_link(text, href)
+        if tag == "code" and text and not plain and "`" not in text:
+            return f"`{text}`"
+        if tag == "sub":
+            return text.translate(_LOWERED)
+        return f" {text} " if tag == "button" else f"√({text})" if tag == "msqrt" else text
 
     def _verbatim(self, element: Element) -> str:
         inner = (self._verbatim(child) for child in element if self.shows(child))
@@ -168,14 +173,14 @@ class Page(Dom):
         return parts if has_headings else [Block("\n".join(part.text for part in parts))]
 
     def _table(self, table: Element) -> list[Block]:
-        rows = list(self._parts(table, "tr"))
-        cells = [cell for row in rows for cell in self._parts(row, "td", "th")]
+        rows = {row: list(self._parts(row, "td", "th")) for row in self._parts(table, "tr")}
+        cells = [cell for parts in rows.values() for cell in parts]
         if len(cells) <= len(rows) or table.get("role") == "presentation" or _frames_a_page(cells):
             return self._blocks(table)
         grid: list[dict[int, Cell]] = [{} for _ in rows]
-        for top, row in enumerate(rows):
+        for top, parts in enumerate(rows.values()):
             left = 0
-            for part in self._parts(row, "td", "th"):
+            for part in parts:
                 while left in grid[top]:
                     left += 1
                 cell = Cell(self._line([part]), part.tag == "th")
@@ -206,12 +211,11 @@ class Page(Dom):
 def _frames_a_page(cells: list[Element]) -> bool:
     """Whether a table is there for layout, as on old pages."""
     return all(cell.tag == "td" for cell in cells) and any(
-        len("".join(cell.itertext())) > 1000
-        or (len("".join(cell.itertext())) > 200 and cell.find(".//table") is not None)
+        len("".join(cell.itertext())) > (1000 if cell.find(".//table") is None else 200)
         for cell in cells
     )
 
 
 def _integer(element: Element, name: str, default: int) -> int:
-    found = re.match(r"\s*(\d{1,9})", element.get(name, ""))
+    found = re.match(r"\s*(\d{1,9})", element.attrib[name]) if name in element.attrib else None
     return int(found[1]) if found else default

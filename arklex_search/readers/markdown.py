@@ -2,7 +2,6 @@
 
 import tomllib
 from contextlib import suppress
-from datetime import date
 from functools import cache
 from html import escape, unescape
 from typing import Any
@@ -13,21 +12,24 @@ from markdown_it import MarkdownIt
 
 from arklex_search.errors import UsageError
 from arklex_search.files import read_text
-from arklex_search.language.dates import parse_date
-from arklex_search.readers.document import Document, Input
-from arklex_search.readers.dom import BLOCK
+from arklex_search.readers.document import Document, Input, first_date
+from arklex_search.readers.dom import BLOCKS
 from arklex_search.readers.html import Page
 
 _FRONT_MATTER = regex.compile(
     r"\A\s*+(?:<!--.{0,5000}?-->\s*+)?(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$",
     regex.S | regex.M,
 )
+# Only for short texts, since deep nesting would overflow the stack in C.
+_QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DATES = ("last_modified_at", "lastmod", "last_updated", "last_update", "updated", "date")
 # Up to six deep: with no limit, unclosed braces would take quadratic time.
 _BRACES = r"(?P<braces>" + r"\{(?:[^{}]++|" * 5 + r"\{[^{}]*+\}" + r")*+\}" * 5 + ")"
 # One pass, so that code hides what looks like markup and a comment hides what looks like code.
+# The first line lists where a match can start, which spares trying every branch everywhere.
 _MARKUP = regex.compile(
-    r"""(?P<code>(?<=^[ \t>]{0,40}(?:[-*+] |\d+\. )?)(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)
+    r"""(?=[`~\\{<:!?=\[]|^)(?:
+    (?P<code>(?<=^[ \t>]{0,40}(?:[-*+] |\d+\. )?)(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)
             .*?(?:^[ \t>]*+(?P=fence)[`~]*+[ \t]*$|\Z)
         | (?<!`)(?P<ticks>`++)(?:[^`\n]|\n(?![ \t]*\n)|(?!(?P=ticks)(?!`))`++){1,2000}?(?P=ticks)
         | \\[^\n])
@@ -51,9 +53,10 @@ _MARKUP = regex.compile(
     | </?(?P<name>[A-Za-z][\w.]*+|(?=>))
         (?P<props>(?:\s(?:[^<>{"']++|"[^"]*+"|'[^']*+'|(?&braces)){0,2000}+)?)/?>
     | """
-    + _BRACES,
+    + f"{_BRACES})",
     regex.S | regex.M | regex.X,
 )
+_INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\n *_`[\\~|"}  # not Markdown, as entities
 _LABEL = regex.compile(r"""\b(?:title|label|summary|question|header)=\{?(["'])(.*?)\1""")
 _QUOTED = regex.compile(r"""\s*(["'`])(.*?)\1\s*""", regex.S)
 
@@ -64,12 +67,11 @@ def read(file: Input) -> Document:
         raise UsageError("its front matter marks it as a draft")
     plain = _Untemplated(text, front, is_mdx=file.path.suffix.lower() == ".mdx")
     html = _parser(plain.indents_content).render(plain.text)
-    dates = (parse_date(str(front.get(key)), date.today()) for key in _DATES)
     unknown = ", ".join(list(plain.unknown)[:5])
     return Document(
-        Page(html, file.link).document().blocks,
+        Page(html, file.link).blocks(),
         _Untemplated(unescape(str(front.get("title") or "")), front, is_mdx=False).text,
-        next(filter(None, dates), None),
+        first_date(str(front.get(key, "")) for key in _DATES),
         [f"what only the site's generator knows is left out: {unknown}"] if unknown else [],
     )
 
@@ -80,9 +82,9 @@ def _front_matter(text: str) -> tuple[str, dict[str, Any]]:
     if not found or (not keys and regex.search(r"(?m)^[^#\s]", found[2])):
         return text, {}  # a page may open with a rule
     front = {key: value.strip(" '\"") for key, value in keys or ()}  # all there is, if it is broken
-    with suppress(yaml.YAMLError, ValueError, TypeError):
-        toml = found[1] == "+++"
-        parsed = tomllib.loads(found[2]) if toml else yaml.load(found[2], yaml.BaseLoader)
+    with suppress(yaml.YAMLError, ValueError, TypeError, RecursionError):
+        loader = _QUICK_LOADER if len(found[2]) < 2000 else yaml.BaseLoader
+        parsed = tomllib.loads(found[2]) if found[1] == "+++" else yaml.load(found[2], loader)
         if "&" not in found[2] or "*" not in found[2]:  # aliases can make a huge value of little
             front |= parsed
     return text[found.end() :], front
@@ -92,8 +94,9 @@ def _front_matter(text: str) -> tuple[str, dict[str, Any]]:
 def _parser(indents_content: bool) -> MarkdownIt:
     """Reads the Markdown inside HTML elements too, as MDX and most generators do."""
     parser = MarkdownIt("commonmark", {"maxNesting": 50}).enable(["table", "strikethrough"])
-    for rule in ("paragraph_open", "paragraph_close"):  # an element may span paragraphs
-        parser.add_render_rule(rule, lambda *_: "<hr>")
+    parser.add_render_rule("paragraph_open", lambda *_: "<hr>")  # an element may span paragraphs
+    for rule in ("paragraph_close", "strong_open", "strong_close"):  # many, and they add nothing
+        parser.add_render_rule(rule, lambda *_: "")
     return parser.disable(["html_block", "code"] if indents_content else ["html_block"])
 
 
@@ -113,22 +116,14 @@ class _Untemplated:
             return found["raw"]
         if found["pre"] is not None:
             code = unescape(regex.sub(r"</?(?:code|span)\b[^<>]*>", "", found["pre"]))
-            return (
-                "<pre>"
-                + escape(code).translate({ord(c): f"&#{ord(c)};" for c in "\n *_`[\\~|"})
-                + "</pre>"
-            )
+            return f"<pre>{escape(code).translate(_INERT)}</pre>"
         if found["unseen"]:
             self._is_mdx |= found[0].startswith("import")
             return ""
         if found["anchor"]:
             return f'<a id="{found["anchor"]}"></a>'
-        if found["note"]:
-            return (
-                f"\n<sup>{found['note']}</sup>"
-                if found[0][-1] == ":"
-                else f"<sup>{found['note']}</sup>"
-            )
+        if found["note"]:  # a footnote's own text starts a line
+            return ("\n" if found[0].endswith(":") else "") + f"<sup>{found['note']}</sup>"
         if found["tag"]:
             return self._tag(found["tag"], found["options"].strip())
         if found["value"] is not None:
@@ -142,7 +137,7 @@ class _Untemplated:
             return self._value(found[0][1:-1].strip()) if self._is_mdx else found[0]
         is_html = name.islower() or (name.isupper() and len(name) > 1)
         if found.string[found.start() - 1 : found.start()] in ("\n", ""):
-            self.indents_content |= not is_html or BLOCK.fullmatch(name) is not None
+            self.indents_content |= not is_html or name in BLOCKS
         if is_html or name == "Link":
             return self._element(found)
         return _label(found["props"]) if name != "Image" else ""

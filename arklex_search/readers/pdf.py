@@ -13,7 +13,7 @@ import pypdfium2
 
 from arklex_search.errors import UsageError
 from arklex_search.language.terms import STOP_WORDS
-from arklex_search.readers.document import Block, Document, Input, numbered
+from arklex_search.readers.document import Block, Document, Input, markdown_link, numbered
 from arklex_search.readers.pdf_page import Line, Sheet, Span, Table, lines
 from arklex_search.readers.tables import Cell, Row, header, markdown_table
 
@@ -25,6 +25,7 @@ _PAGE_NUMBER = re.compile(
 )
 _END_NUMBER = re.compile(r"^\d{1,4} | (\d{1,4}|[ivx]{1,5})$")
 _ENDED = re.compile(r"[.!?:。！？][\"'”’)⁰¹²³⁴-⁹]*(?=\s|$)|。")
+_LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _BREAK = "\ufffe"  # a hyphen at the end of a line
 
 
@@ -58,18 +59,15 @@ def read_pdf(data: bytes) -> Document:
     blocks = []
     for number, text in enumerate(texts, 1):
         text = re.sub(rf"(?<![\w-])([\w-]++){_BREAK}(?=(\w*))", lambda m: _mended(m, known), text)
-        text = re.sub(
-            "[\ufb00-\ufdff\ufe70-\ufefc]", lambda m: unicodedata.normalize("NFKC", m[0]), text
-        )
+        text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
         text = re.sub(rf"(?m)^{_BULLET} ?", "- ", text.replace(_BREAK, "-"))
         if text.strip():
             blocks += [Block(f"page {number}", 2, f"page={number}"), Block(text)]
     blank = [n for n, sheet in enumerate(sheets, 1) if not sheet.parts]
     pictured = [n for n, sheet in enumerate(sheets, 1) if sheet.parts and sheet.pictured > 0.1]
     notices = numbered("page", blank, "no text on {}; a scanned page needs OCR first")
-    return Document(
-        blocks, notices=notices + numbered("page", pictured, "images on {} are not read")
-    )
+    notices += numbered("page", pictured, "images on {} are not read")
+    return Document(blocks, notices=notices)
 
 
 def _mended(found: re.Match[str], known: set[str]) -> str:
@@ -86,7 +84,7 @@ def _join(line: Line) -> Span:
     for link, words in groupby(line, lambda word: word.link):
         label = "".join(word.text for word in words)
         if link and not ("." in label and label.strip() in link):
-            label = label.replace(label.strip(), f"[{label.strip()}]({link})")
+            label = label.replace(label.strip(), markdown_link(label, link))
         text += label
     main = max(line, key=lambda word: len(word.text))
     left, right = min(word.left for word in line), max(word.right for word in line)
@@ -101,9 +99,8 @@ def _clear_margins(sheets: list[Sheet]) -> list[list[str]]:
     for sheet, found in zip(sheets, margins, strict=True):
         footers.append([])
         for line, span, is_outermost, keys in found:
-            runs = max(seen[key] for key in keys) >= (
-                2 if is_outermost else max(2, len(sheets) / 3)
-            )
+            needed = 2 if is_outermost else max(2, len(sheets) / 3)
+            runs = any(seen[key] >= needed for key in keys)
             runs |= is_outermost and _PAGE_NUMBER.fullmatch(span.text) is not None
             if runs or (is_outermost and span.y * 2 < sheet.box.top + sheet.box.bottom):
                 sheet.parts = [part for part in sheet.parts if part is not line]
@@ -113,9 +110,8 @@ def _clear_margins(sheets: list[Sheet]) -> list[list[str]]:
 
 def _margin_lines(sheet: Sheet, number: int) -> Iterator[tuple[Line, Span, bool, set[object]]]:
     """Up to three lines at each end that stand apart, each with what would recur of it."""
-    spans = sorted(
-        ((_join(p), p) for p in sheet.parts if isinstance(p, list)), key=lambda p: p[0].y
-    )
+    spans = [(_join(part), part) for part in sheet.parts if isinstance(part, list)]
+    spans.sort(key=lambda pair: pair[0].y)
     for edge, inwards in ((sheet.box.bottom, spans), (sheet.box.top, spans[::-1])):
         depths = [abs(span.y - edge) / (sheet.box.top - sheet.box.bottom) for span, _ in inwards]
         count = 0
@@ -178,9 +174,8 @@ def _flow(sheet: Sheet) -> Iterator[Span | list[Row]]:
         elif all(map(_is_prose, columns := list(zip(*_aligned(rows, 1.2), strict=True)))):
             yield from (span for column in columns for place in column for span in place)
         else:
-            yield [
-                [Cell(" ".join(s.text for s in at)) for at in row] for row in _aligned(rows, 0.6)
-            ]
+            table = _aligned(rows, 0.6)
+            yield [[Cell(" ".join(span.text for span in place)) for place in row] for row in table]
 
 
 def _aligned(rows: list[Line], gap: float) -> list[list[Line]]:

@@ -12,6 +12,8 @@ import pypdfium2.raw as raw
 
 from arklex_search.readers.document import raised
 
+_LINE_END_HYPHENS = (2, 0xFFFE)  # as PDFium reports them
+
 
 class Box(NamedTuple):
     left: float
@@ -62,33 +64,30 @@ class Sheet:
         self._drawings(page)
         self._annotations(page)
         self.parts: list[Line | Table] = []
-        for ruled, group in groupby(self._words(text), lambda word: word[1] is not None):
-            words, cells = list(group), dict[Box, Line]()
-            for word, box in words if ruled else ():
-                cells.setdefault(box or self.box, []).append(word)
-            table = _table(cells)
-            self.parts += [table] if table else lines([word for word, _ in words])
+        placed = ((word, self._cell(word)) for word in _words(self._characters(text)))
+        for _, group in groupby(placed, lambda pair: pair[1] is None):
+            words, cells = [], dict[Box, Line]()
+            for word, box in group:
+                words.append(word)
+                if box:
+                    cells.setdefault(box, []).append(word)
+            self.parts += [table] if (table := _table(cells)) else lines(words)
 
     def _box(self, left: float, bottom: float, right: float, top: float) -> Box:
         a, b = complex(left, bottom) * self._turn, complex(right, top) * self._turn
-        return Box(
-            min(a.real, b.real), min(a.imag, b.imag), max(a.real, b.real), max(a.imag, b.imag)
-        )
+        (left, right), (bottom, top) = sorted((a.real, b.real)), sorted((a.imag, b.imag))
+        return Box(left, bottom, right, top)
 
     def _drawings(self, page: Any) -> None:
-        fill, stroke, whole = ctypes.c_int(), ctypes.c_int(), self.box
+        fill, stroke = ctypes.c_int(), ctypes.c_int()
+        width, height = self.box.right - self.box.left, self.box.top - self.box.bottom
         for drawn in page.get_objects([raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
             left, bottom, right, top = box = self._box(*drawn.get_bounds())
             if drawn.type == raw.FPDF_PAGEOBJ_IMAGE:
-                self.pictured += (
-                    (right - left)
-                    * (top - bottom)
-                    / (whole.top - whole.bottom)
-                    / (whole.right - whole.left)
-                )
+                self.pictured += (right - left) * (top - bottom) / (width * height)
             elif top - bottom < 4.5 < right - left:
                 self._across.append(Box(left, (top + bottom) / 2, right, (top + bottom) / 2))
-            elif top - bottom > 0.9 * (whole.top - whole.bottom):
+            elif top - bottom > 0.9 * height:
                 continue  # a frame around the page
             elif right - left < 4.5 < top - bottom:
                 self._down.append(box)
@@ -99,11 +98,8 @@ class Sheet:
             self._across, self._down = [], []
 
     def _annotations(self, page: Any) -> None:
-        rect, quad, address = (
-            raw.FS_RECTF(),
-            raw.FS_QUADPOINTSF(),
-            ctypes.create_string_buffer(2000),
-        )
+        rect, quad = raw.FS_RECTF(), raw.FS_QUADPOINTSF()
+        address = ctypes.create_string_buffer(2000)
         for index in range(min(raw.FPDFPage_GetAnnotCount(page), 500)):
             note = raw.FPDFPage_GetAnnot(page, index)
             if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_STRIKEOUT:
@@ -112,64 +108,39 @@ class Sheet:
                     xs, ys = (quad.x1, quad.x2, quad.x3), (quad.y1, quad.y2, quad.y3)
                     self._marks.append((self._box(min(xs), min(ys), max(xs), max(ys)), "struck"))
             elif (link := raw.FPDFAnnot_GetLink(note)) and raw.FPDFAnnot_GetRect(note, rect):
-                size = raw.FPDFAction_GetURIPath(
-                    page.pdf, raw.FPDFLink_GetAction(link), address, 2000
-                )
+                action = raw.FPDFLink_GetAction(link)
+                size = raw.FPDFAction_GetURIPath(page.pdf, action, address, 2000)
                 if 0 < size <= 2000 and address.value.startswith((b"http", b"mailto:")):
                     box = self._box(rect.left, rect.bottom, rect.right, rect.top)
                     self._marks.append((box, address.value.decode(errors="replace")))
             raw.FPDFPage_CloseAnnot(note)
 
-    def _words(self, text: Any) -> Iterator[tuple[Span, Box | None]]:
-        words, handle = list[Span](), text.raw
+    def _characters(self, text: Any) -> Iterator[Span]:
+        """Those on the page that are not struck, each after a space if it follows one."""
         x, y, rect, spaced = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF(), True
         rules: dict[int, list[Box]] = {}
         for rule in self._across:
             rules.setdefault(round(rule.top), []).append(rule)
         for index in range(text.count_chars()):
-            code = raw.FPDFText_GetUnicode(handle, index)
-            char = (
-                "-" if code in (2, 0xFFFE) else chr(min(code, 0x10FFFF))
-            )  # a hyphen at a line's end
+            code = raw.FPDFText_GetUnicode(text.raw, index)
+            char = "-" if code in _LINE_END_HYPHENS else chr(min(code, 0x10FFFF))
             if char.isspace() or not code:
                 spaced = True
                 continue
-            turn, size = _turn(handle, index)
-            raw.FPDFText_GetCharOrigin(handle, index, x, y)
-            raw.FPDFText_GetLooseCharBox(handle, index, rect)
+            turn, size = _turn(text.raw, index)
+            raw.FPDFText_GetCharOrigin(text.raw, index, x, y)
+            raw.FPDFText_GetLooseCharBox(text.raw, index, rect)
             at = complex(x.value, y.value) * turn
             width = rect.right - rect.left if abs(turn.real) > 0.7 else rect.top - rect.bottom
             spot = (at + complex(width / 2, size / 3)) / turn * self._turn
-            mid, waist = spot.real, spot.imag
-            if not self.box.holds(spot):
-                continue
             mark = next((kind for box, kind in self._marks if box.holds(spot)), "")
-            heights = range(round(waist - min(size, 99) / 7), round(waist + min(size, 99) / 6) + 1)
-            if mark == "struck" or (
-                rules and any(r.left < mid < r.right for h in heights for r in rules.get(h, ()))
-            ):
+            mid, waist = spot.real, spot.imag
+            if not self.box.holds(spot) or mark == "struck":
                 continue
-            new = Span(char, at.real, at.real + width, at.imag, size, mark, spot)
-            last = words[-1] if words else new
-            spaced |= (
-                "\u0590" <= char <= "\u06ff" and last.text[-1].isascii() and last.text[-1].isalpha()
-            )
-            if (
-                spaced
-                or abs(last.y - new.y) > 0.1 * size
-                or last.link != mark
-                or last.gap(new) > size
-            ):
-                new.text = " " * spaced + char
-                words.append(new)
-            else:
-                # PDFium reverses the two letters of the Arabic ligature lam-alef.
-                swap = char == "ل" and last.text[-1] in "اأإآ" and abs(new.left - last.left) < 0.01
-                last.text = last.text[:-1] + char + last.text[-1] if swap else last.text + char
-                last.left, last.right = min(last.left, new.left), max(last.right, new.right)
-            spaced = False
-        _raise_superscripts(words)
-        return ((word, self._cell(word)) for word in words)
+            heights = range(round(waist - min(size, 99) / 7), round(waist + min(size, 99) / 6) + 1)
+            if not any(rule.left < mid < rule.right for h in heights for rule in rules.get(h, ())):
+                yield Span(" " * spaced + char, at.real, at.real + width, at.imag, size, mark, spot)
+                spaced = False
 
     def _cell(self, word: Span) -> Box | None:
         x, y = word.spot.real, word.spot.imag
@@ -182,13 +153,9 @@ class Sheet:
                 xs += [rule.left] if x < min(xs) else [rule.right] if x > max(xs) else []
         if not ys or not (min(xs) < x < max(xs) and min(ys) < y < max(ys)):
             return None
-        sides = (
-            max(n for n in xs if n < x),
-            max(n for n in ys if n < y),
-            min(n for n in xs if n > x),
-            min(n for n in ys if n > y),
-        )
-        return Box(*map(round, sides))
+        left, right = max(n for n in xs if n < x), min(n for n in xs if n > x)
+        bottom, top = max(n for n in ys if n < y), min(n for n in ys if n > y)
+        return Box(*map(round, (left, bottom, right, top)))
 
 
 def _turn(text: Any, index: int) -> tuple[complex, float]:
@@ -197,6 +164,24 @@ def _turn(text: Any, index: int) -> tuple[complex, float]:
     along = complex(matrix.a, -matrix.b) or 1
     size = raw.FPDFText_GetFontSize(text, index) * abs(complex(matrix.c, matrix.d))
     return along / abs(along), abs(size) or 1
+
+
+def _words(characters: Iterator[Span]) -> list[Span]:
+    words: list[Span] = []
+    for new in characters:
+        last, char = words[-1] if words else new, new.text
+        if "\u0590" <= char <= "\u06ff" and last.text[-1].isascii() and last.text[-1].isalpha():
+            new.text = f" {char}"  # where the direction of writing changes
+        apart = abs(last.y - new.y) > 0.1 * new.size or last.gap(new) > new.size
+        if new.text[0] == " " or apart or last.link != new.link:
+            words.append(new)
+        else:
+            # PDFium reverses the two letters of the Arabic ligature lam-alef.
+            swap = char == "ل" and last.text[-1] in "اأإآ" and abs(new.left - last.left) < 0.01
+            last.text = last.text[:-1] + char + last.text[-1] if swap else last.text + char
+            last.left, last.right = min(last.left, new.left), max(last.right, new.right)
+    _raise_superscripts(words)
+    return words
 
 
 def _raise_superscripts(words: list[Span]) -> None:

@@ -4,18 +4,18 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, zip_longest
 from typing import Any
 
 from arklex_search.errors import UsageError
 from arklex_search.files import read_text
-from arklex_search.readers.document import Block, Document, Input, numbered
+from arklex_search.readers.document import Block, Document, Input, Link, numbered, runs
 from arklex_search.readers.html import Page
 from arklex_search.readers.tables import EMPTY, Cell, Row, filled, header
 from arklex_search.text.plain import one_line
 
-Link = Callable[[str], str]
+_NOT_SPACE = re.compile(r"\S")
 # What people write in a column of amounts when there is none.
 _NO_AMOUNT = re.compile(
     r"(?i)^(\W+|n/?a|tb[acd]|none|no|yes)$|\b(free|ask|call|request|quote|contact|varies|custom|included|unlimited|sold|from)\b"
@@ -60,8 +60,7 @@ def _side_by_side(grid: dict[int, list[Cell]]) -> Iterator[dict[int, list[Cell]]
     """Tables that a blank column parts, and that do not span the same rows."""
     used = sorted({n for row in grid.values() for n, cell in enumerate(row) if cell.text})
     start, before = 0, None
-    for _, run in groupby(enumerate(used), lambda pair: pair[1] - pair[0]):
-        left, *rest = (column for _, column in run)
+    for left, *rest in runs(used):
         rows = [n for n, row in grid.items() if rest and filled(row[left : rest[-1] + 1])[1:]]
         if rows and before and before != (rows[0], rows[-1]):
             yield {n: row[start:left] for n, row in grid.items()}
@@ -93,10 +92,8 @@ def _table_blocks(table: dict[int, Row], place: str, notices: list[str]) -> Iter
     numbers, rows = list(table), list(table.values())
     sizes = [sum(bool(cell.text) for cell in row) if filled(row)[1:] else 1 for row in rows[:50]]
     usual = sorted(sizes)[len(sizes) * 3 // 4]
-    wide = (
-        n for n, size in enumerate(sizes) if size * 2 > usual or (size > 1 and _stands_out(rows[n]))
-    )
-    start = next(wide, 0)  # a title may stand above the header
+    wide = [size * 2 > usual or (size > 1 and _stands_out(rows[n])) for n, size in enumerate(sizes)]
+    start = wide.index(True)  # a title may stand above the header
     for n in range(max(start - 1, 0), start + 1):
         if rows[n + 2 :] and (upper := _remerged(*rows[n : n + 3])):
             start, rows[n], rows[n + 1] = n, upper, [Cell(cell.text, True) for cell in rows[n + 1]]
@@ -138,38 +135,35 @@ def _stands_out(row: Row) -> bool:
 
 
 def _row(number: int, place: str, fields: Iterable[tuple[str, str]]) -> list[Block]:
-    parts = [f"{name.rstrip(':')}: {value}" if name else value for name, value in fields if value]
-    parts = [part.replace(": \n", ":\n") for part in parts]
-    prose = any(len(part) > 100 or "\n" in part or part[-1] in ".?!" for part in parts)
-    text = ("\n" if prose else "; ").join(parts)
+    text = _joined(fields)
     return [Block(f"row {number}", 4, f"{place}row={number}"), Block(text)] if text else []
+
+
+def _joined(fields: Iterable[tuple[str, str]]) -> str:
+    parts = [f"{name.rstrip(':')}: {value}" if name else value for name, value in fields if value]
+    prose = any(len(part) > 100 or "\n" in part or part[-1] in ".?!" for part in parts)
+    return ("\n" if prose else "; ").join(parts).replace(": \n", ":\n")
 
 
 def plain(value: str, link: Link) -> str:
     """Help desks export their articles as HTML, and Excel keeps zeros with `="007"`."""
     if re.search(r"</(p|a|b|i|s|div|span|li|strong|em|del|sup|h\d|table)>|<br ?/?>|<!--", value):
-        return "\n".join(block.text for block in Page(value, link).document().blocks)
+        return "\n".join(block.text for block in Page(value, link).blocks())
     return value[2:-1] if value.startswith('="') and value.endswith('"') else value.strip()
 
 
 def read_json(file: Input) -> Document:
-    text, decoder = (
-        read_text(file.path, file.max_bytes),
-        json.JSONDecoder(parse_float=str, parse_int=str, strict=False),
-    )
-    values, end, gap = [], 0, re.compile(r"\s*")
+    text, values, end = read_text(file.path, file.max_bytes), [], 0
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
     try:  # JSON Lines is one value after another
-        while (end := gap.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-            value, end = decoder.raw_decode(text, end)
+        while start := _NOT_SPACE.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
             values.append(value)
     except json.JSONDecodeError as error:
-        found = text[max(error.pos - 10, 0) : error.pos + 10]
-        raise UsageError(
-            f"not valid JSON at line {error.lineno}, near {found!r}: {error.msg}"
-        ) from None
-    is_lines = len(values) != 1 or (
-        file.path.suffix.lower() != ".json" and isinstance(values[0], dict)
-    )
+        place = f"line {error.lineno}, near {text[max(error.pos - 10, 0) : error.pos + 10]!r}"
+        raise UsageError(f"not valid JSON at {place}: {error.msg}") from None
+    named_lines = file.path.suffix.lower() != ".json"
+    is_lines = len(values) != 1 or (named_lines and isinstance(values[0], dict))
     return Document(list(_json_blocks(values if is_lines else values[0], (), file.link)))
 
 
@@ -187,15 +181,15 @@ def _json_blocks(value: Any, path: tuple[str, ...], link: Link) -> Iterator[Bloc
         items = value.items() if isinstance(value, dict) else [("", value)]
         nested = {key: item for key, item in items if _has_parts(item)}
         own = {key: item for key, item in items if key not in nested}
-        yield from _row(0, "", _fields(own, "", link))[1:]
+        yield Block(_joined(_fields(own, "", link)))
         for key, item in nested.items():
             yield from _json_blocks(item, (*path, key), link)
 
 
 def _has_parts(value: Any) -> bool:
-    return isinstance(value, dict) or (
-        isinstance(value, list) and any(isinstance(v, dict | list) for v in value)
-    )
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value)
+    return isinstance(value, dict)
 
 
 def _fields(value: Any, name: str, link: Link) -> Iterator[tuple[str, str]]:
@@ -203,12 +197,10 @@ def _fields(value: Any, name: str, link: Link) -> Iterator[tuple[str, str]]:
         for key, item in value.items():
             yield from _fields(item, f"{name} {key}".strip(), link)
     elif isinstance(value, list):
-        items = [
-            "".join(b.text for b in _row(0, "", _fields(item, "", link))[1:]) for item in value
-        ]
-        yield (
-            name,
-            "".join(f"\n- {one_line(i)}" for i in items) if _has_parts(value) else ", ".join(items),
-        )
+        items = [_joined(_fields(item, "", link)) for item in value]
+        if _has_parts(value):
+            yield name, "".join(f"\n- {one_line(item)}" for item in items)
+        else:
+            yield name, ", ".join(items)
     elif value is not None:
         yield name, plain(value, link) if isinstance(value, str) else json.dumps(value)

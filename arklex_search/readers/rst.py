@@ -1,15 +1,13 @@
 """reStructuredText, with Sphinx's additions reduced to their text."""
 
 import re
-from datetime import date
 from typing import Any
 
 from docutils import core, nodes
 from docutils.parsers.rst.languages import en
 
 from arklex_search.files import read_text
-from arklex_search.language.dates import parse_date
-from arklex_search.readers.document import Document, Input
+from arklex_search.readers.document import Document, Input, first_date
 from arklex_search.readers.html import Page
 
 _SETTINGS = {
@@ -34,21 +32,18 @@ _UNSEEN = ("toctree", "todo", "index", "contents", "meta", "highlight", *_UNREAD
 
 def read(file: Input) -> Document:
     text = read_text(file.path, file.max_bytes)
-    unread = {
-        m[2]
-        for m in _DIRECTIVE.finditer(text)
-        if m[2] in _UNREAD or re.search(":(file|url):", m[4])
-    }
+    directives = _DIRECTIVE.finditer(text)
+    unread = {d[2] for d in directives if d[2] in _UNREAD or re.search(":(file|url):", d[4])}
     text = _ROLE.sub(_role, _DIRECTIVE.sub(_directive, text))
     tree: Any = core.publish_doctree(text, settings_overrides=_SETTINGS)
-    dates = [parse_date(day, date.today()) for day in re.findall(r"(?im)^:date: (.*)", text)]
+    published = first_date(re.findall(r"(?im)^:date: (.*)", text)[:1])
     for node in list(tree.findall(lambda node: isinstance(node, nodes.image | nodes.docinfo))):
         node.parent.remove(node)
     html = core.publish_from_doctree(tree, writer="html5", settings_overrides=_SETTINGS).decode()
     for bracket, tag in (("[", "<sup>"), ("]", "</sup>")):  # [1] would pass for a citation
         html = html.replace(f'<span class="fn-bracket">{bracket}</span>', tag)
     notices = [f"these directives are not read: {', '.join(sorted(unread))}"] if unread else []
-    return Document(Page(html, file.link).document().blocks, "", next(iter(dates), None), notices)
+    return Document(Page(html, file.link).blocks(), "", published, notices)
 
 
 def _directive(found: re.Match[str]) -> str:

@@ -10,6 +10,9 @@ import pptx
 from arklex_search.readers.document import Block, Document, Input, numbered, unread_images
 from arklex_search.readers.html import Page, ordinal
 
+_HIDDEN = "*/p:cNvPr[@hidden='1' or @hidden='true']"
+_FOOTER = "*/p:nvPr/p:ph[@type='sldNum' or @type='ftr' or @type='dt']"
+
 
 def read(file: Input) -> Document:
     deck: Any = pptx.Presentation(file.unpacked())
@@ -20,7 +23,7 @@ def read(file: Input) -> Document:
             continue
         shapes = (s for s in slide.shapes if _is_on_slide(s, deck.slide_width, deck.slide_height))
         html = "".join(_shapes(shapes, slide.shapes.title))
-        found = Page(html, file.link).document().blocks
+        found = Page(html, file.link).blocks()
         title = "".join(f": {block.text}" for block in found if block.level)
         if found:
             blocks.append(Block(f"slide {number}{title}", 2, f"slide={number}"))
@@ -39,10 +42,7 @@ def _is_on_slide(shape: Any, width: int, height: int) -> bool:
 
 def _shapes(shapes: Any, title: Any) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if shape.element.xpath(
-            "*/p:cNvPr[@hidden='1' or @hidden='true']"
-            " | */p:nvPr/p:ph[@type='sldNum' or @type='ftr' or @type='dt']"
-        ):
+        if shape.element.xpath(f"{_HIDDEN} | {_FOOTER}"):
             continue
         if hasattr(shape, "shapes"):
             yield from _shapes(shape.shapes, title)
@@ -82,11 +82,8 @@ def _text(frame: Any, bulleted: bool) -> str:
 
 def _run(run: Any, part: Any) -> str:
     looks = next((dict(found.attrib) for found in run.iterfind("{*}rPr")), {})
-    text = (
-        escape(run.findtext("{*}t", " "))
-        if "sngStrike" != looks.get("strike") != "dblStrike"
-        else ""
-    )
+    is_struck = looks.get("strike") in ("sngStrike", "dblStrike")
+    text = "" if is_struck else escape(run.findtext("{*}t", " "))
     for link in run.iterfind("{*}rPr/{*}hlinkClick"):
         if link.rId and part.rels[link.rId].is_external:
             text = f'<a href="{escape(part.rels[link.rId].target_ref)}">{text}</a>'
@@ -102,7 +99,6 @@ def _chart(chart: Any) -> str:
             for path in ("(c:cat|c:xVal)//c:pt", "(c:val|c:yVal)//c:pt")
         )
         rows = "".join(f"<tr><td>{labels.get(n, '')}<td>{values[n]}" for n in reversed(values))
-        html += (
-            f"<table><tr><th><th>{escape(' '.join(series.xpath('c:tx//c:v/text()')))}{rows}</table>"
-        )
+        name = escape(" ".join(series.xpath("c:tx//c:v/text()")))
+        html += f"<table><tr><th><th>{name}{rows}</table>"
     return html

@@ -53,10 +53,9 @@ def _subdivides(upper: Row, lower: Row, values: Row) -> bool:
         return False
     if all(cell.heads for cell in filled(lower)) or any(a is b and a.text for a, b in pairs):
         return True
-    tops_amounts = any(
-        a in wide and value.is_amount for a, value in zip(upper, values, strict=False)
-    )
+    under_wide = (value for a, value in zip(upper, values, strict=False) if a in wide)
     alone = not any(a.text and b.text for a, b in pairs if a not in wide)
+    tops_amounts = any(value.is_amount for value in under_wide)
     return (alone or tops_amounts) and not any(cell.is_amount for cell in lower)
 
 

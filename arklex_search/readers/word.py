@@ -20,7 +20,8 @@ _STYLES = [
 ]
 _NUMERALS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 _GONE = ("vanish", "strike", "dstrike")
-_MATH = {"sub": "_({})", "sup": "^({})", "num": "({})", "den": "/({})", "rad": "√({})"}
+_MATH = {"sub": "_(%)", "sup": "^(%)", "num": "(%)", "den": "/(%)", "rad": "√(%)", "deg": "[%]"}
+_MATH_JOINTS = {"m": "; ", "eqArr": "; ", "mr": ", ", "func": " ", "limLow": " ", "limUpp": " "}
 
 
 def read(file: Input) -> Document:
@@ -73,12 +74,10 @@ def _rewrite(tree: Any, formats: "_Formats") -> None:
             gap.getparent().addnext(etree.Element(f"{_W}tc"))
     for run in tree.findall(f".//{_W}r"):
         looks = formats.of(run, "rPr")
+        is_lifted = re.match(r"[4-9]|\d\d", looks.get("position", ""))
         if any(looks.get(name, "0") not in ("0", "false", "off") for name in _GONE):
             run[:] = run.findall(f"{_W}fldChar")
-        elif run.find(f"{_W}t") is not None and (
-            looks.get("vertAlign") == "superscript"
-            or re.match(r"[4-9]|\d\d", looks.get("position", ""))
-        ):
+        elif (is_lifted or looks.get("vertAlign") == "superscript") and run.findall(f"{_W}t"):
             _set(run, "rPr", "vertAlign", "superscript")
     for paragraph in tree.findall(f".//{_W}p"):
         name = (formats.get(paragraph, "name") or "").lower()
@@ -118,23 +117,14 @@ def _equation(element: Any) -> str:
     parts = [_equation(part) for part in element if part.tag != f"{_W}del"]
     text = element.text or "" if tag == "t" else "".join(parts)
     if tag == "d":
-        return (
-            sign("begChr", "(")
-            + sign("sepChr", "|").join(filter(None, parts))
-            + sign("endChr", ")")
-        )
+        inside = sign("sepChr", "|").join(filter(None, parts))
+        return sign("begChr", "(") + inside + sign("endChr", ")")
     if tag == "f" and sign("type", "") == "noBar":
         return text.replace(")/(", ") over (", 1)
-    if tag in ("m", "mr", "eqArr", "func", "limLow", "limUpp"):
-        return (" " if tag[0] in "fl" else ", " if tag == "mr" else "; ").join(filter(None, parts))
-    form = (
-        sign("chr", "∫") + "{}"
-        if tag == "nary"
-        else "[{}]"
-        if tag == "deg"
-        else _MATH.get(tag, "{}")
-    )
-    return text and form.format(text)
+    if tag in _MATH_JOINTS:
+        return _MATH_JOINTS[tag].join(filter(None, parts))
+    form = sign("chr", "∫") + "%" if tag == "nary" else _MATH.get(tag, "%")
+    return text and form.replace("%", text)
 
 
 class _Formats:
@@ -180,25 +170,15 @@ class _Formats:
         if (linked := self._styles.get(_value(scheme, "numStyleLink"))) is not None:
             target = self._lists.get(_value(linked, "pPr/numPr/numId"), listing)
             scheme = self._schemes.get(_value(target, "abstractNumId"), scheme)
-        levels = {
-            int(e.get(f"{_W}ilvl")): e
-            for e in (*scheme.iter(f"{_W}lvl"), *listing.iter(f"{_W}lvl"))
-        }
+        definitions = (*scheme.iter(f"{_W}lvl"), *listing.iter(f"{_W}lvl"))
+        levels = {int(level.get(f"{_W}ilvl")): level for level in definitions}
         style = _value(paragraph, "pPr/pStyle")
         by_style = next((n for n, e in levels.items() if style and _value(e, "pStyle") == style), 0)
-        depth = min(
-            int(
-                _value(paragraph, "pPr/numPr/ilvl")
-                or by_style
-                or self.get(paragraph, "pPr/numPr/ilvl")
-                or 0
-            ),
-            8,
-        )
+        own, inherited = _value(paragraph, "pPr/numPr/ilvl"), self.get(paragraph, "pPr/numPr/ilvl")
+        depth = min(int(own or by_style or inherited or 0), 8)
         earlier = self._counts.get(scheme, {})
-        counts = {
-            n: earlier.get(n, int(_value(levels.get(n), "start") or 0)) for n in range(depth + 1)
-        }
+        starts = (int(_value(levels.get(n), "start") or 0) for n in range(depth + 1))
+        counts = {n: earlier.get(n, start) for n, start in enumerate(starts)}
         counts[depth] += depth in earlier
         restart = _value(listing.find(f"*[@{_W}ilvl='{depth}']"), "startOverride")
         if restart and (listing, depth) not in self._started:

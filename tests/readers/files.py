@@ -1,6 +1,7 @@
 """Small files of each kind, and what is read from them."""
 
 import io
+import re
 import zipfile
 
 import docx
@@ -8,6 +9,15 @@ import openpyxl
 import pptx
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+
+LINK = "https://example.org/form"
+ROWS = [["Van", "Rate", ""], ["", "Day", "Week"], ["S", "40", "200"], ["M", "", "250"]]
+MERGED = [(0, 0, 1, 0), (0, 1, 0, 2), (2, 1, 3, 1)]
+TABLE = (
+    "<table><tr><th rowspan=2><h3>Van</h3><th colspan=2>Rate<tr><th>Day<th>Week"
+    "<tr><td>S<td rowspan=2>40<td>200<tr hidden><td>X<td>9<tr><td>M<td>250</table>"
+).replace("rowspan=2>40", "rowspan=3>40")
+TABLE_AS_READ = "| Van | Rate Day | Rate Week |\n|---|---|---|\n| S | 40 | 200 |\n| M | 40 | 250 |"
 
 
 def saved(document):
@@ -64,3 +74,11 @@ def deck(*runs, edit=lambda slide: None):
         added.font._element.attrib.update(looks)
     edit(slide)
     return saved(show)
+
+
+def strict(data):
+    def rename(parts):
+        usual = rb"http://schemas.openxmlformats.org/(\w+ml|officeDocument)/2006/"
+        parts |= {n: re.sub(usual, rb"http://purl.oclc.org/ooxml/\1/", p) for n, p in parts.items()}
+
+    return edited(data, rename)

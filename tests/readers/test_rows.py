@@ -132,3 +132,10 @@ def test_a_formula_that_was_never_worked_out_is_named(reading):
 )
 def test_a_value_is_read_as_displayed(value, code, shown):
     assert displayed(value, code) == shown
+
+
+@pytest.mark.parametrize(
+    ("kind", "data"), [("csv", "$49<sup>1</sup> a year"), ("json", '["$49<sup>1</sup> a year"]')]
+)
+def test_a_raised_digit_never_joins_a_number(text_of, kind, data):
+    assert text_of(kind, data) == "$49¹ a year"
