@@ -1,6 +1,5 @@
 """Answers with no model: the best sentences of the evidence, quoted and cited."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -19,16 +18,13 @@ from arklex_search.text.tokens import count_tokens
 
 # How much of the question a source must match in one place. An older page must match more,
 # as it may well be about an earlier event of the same kind.
-_NEEDED_OF_DOCUMENT, _NEEDED_OF_PAGE, _NEEDED_OF_OLD_PAGE = 0.43, 0.55, 0.72
-_RECENT_DAYS, _OLD_DAYS = 14, 45
+_NEEDED_OF_DOCUMENT, _NEEDED_OF_PAGE, _NEEDED_OF_OLD_PAGE = 0.43, 0.5, 0.72
+_RECENT_DAYS, _SAME_EVENT_DAYS = 14, 3
 # What is left of a match that lacks a name, all but the subject, or the figure asked for.
-_NO_NAME, _ONLY_SUBJECT, _NO_FIGURE = 0.55, 0.5, 0.5
-_TITLE_BONUS, _RANK_COST = 0.25, 0.03
-_LEAD_QUOTES, _HEADLINE_MATCH = 4, 0.7
+_LACKING = 0.5
+_LEAD_QUOTES, _MOST_ROWS = 4, 5
 _SEQUEL_TOKENS, _SHORT_SECTION_TOKENS, _FULL_ANSWER_TOKENS = 120, 250, 700
 _LIKELY, _CLOSE = 0.75, 0.55  # a retriever's confidence
-_TIE, _SAME_EVENT_DAYS = 0.02, 3
-_MOST_ROWS = 5
 _CODE = re.compile(r"\b(?:[a-z]{1,4}-?\d[\w-]*|\d{5,})", re.IGNORECASE)
 
 
@@ -59,7 +55,7 @@ def excerpts(
         follows_up = history and query != message
         just_cited = {source.url for source in history[-1].sources} if follows_up else set()
         for page in _answering(question, pages, just_cited):
-            found.append(_excerpt(page, _choose(question, question.weights, page)))
+            found.append(_excerpt(page, _choose(question, page)))
     return [excerpt for excerpt in found if excerpt.text]
 
 
@@ -74,7 +70,7 @@ def _best_passages(question: Question, pages: list[QuotedSource]) -> Iterator[Ex
         confidence = page.source.confidence or 0
         if confidence >= (_LIKELY if place else _CLOSE):
             first = {i for i, quote in enumerate(page.quotes) if quote.passage == 0}
-            has_figure = any(_fit(question, page.quotes[i].text) == 1 for i in first)
+            has_figure = any(question.may_answer(page.quotes[i].text) for i in first)
             yield _excerpt(page, first, confidence >= _LIKELY and has_figure)
 
 
@@ -103,10 +99,8 @@ def _answering(
     elsewhere = set().union(*(page.terms for page in pages if question.broad))
     good = {}
     for i, page in enumerate(pages):
-        match = _match(question, weights, page) * (
-            _NO_NAME if names - page.terms - elsewhere else 1
-        )
-        if match >= _needed(question, page.source):
+        match = _match(question, page) * (_LACKING if names - page.terms - elsewhere else 1)
+        if _is_enough(match, question, page.source):
             good[i] = match
     good = {i: match for i, match in good.items() if pages[i].source.kind == "document"} or good
     good = {i: match for i, match in good.items() if pages[i].source.url in just_cited} or good
@@ -115,12 +109,9 @@ def _answering(
     if question.about_now:
         leader = pages[freshest(question, [page.source for page in pages], good)]
     else:
-        # Between equals, the page whose title is about little else, then the higher ranked.
-        focus = [len(page.title & weights.keys()) / (len(page.title) + 1) for page in pages]
-        leader = pages[max(good, key=lambda i: good[i] + _TITLE_BONUS * focus[i] - _RANK_COST * i)]
-    rivals = [pages[i] for i in good if good[i] >= good[pages.index(leader)] - _TIE]
-    if not question.about_now and _is_one_of_many(question, leader, rivals):
-        return
+        leader, *rivals = (pages[i] for i in good if good[i] == max(good.values()))
+        if _is_one_of_many(question, leader, rivals):
+            return
     yield leader
     missing = (names & elsewhere) - leader.terms
     for page in pages:
@@ -139,14 +130,13 @@ def _is_one_of_many(question: Question, leader: QuotedSource, rivals: list[Quote
     age, ours = question.age(leader.source), named(leader)
     if not (ours and leader.source.published) or age <= _RECENT_DAYS:
         return False
-    others = [
-        page
+    others = sum(
+        abs(question.age(page.source) - age) > _SAME_EVENT_DAYS
+        and ours.isdisjoint(named(page) or ours)
         for page in rivals
         if page.source.published
-        and abs(question.age(page.source) - age) > _SAME_EVENT_DAYS
-        and ours.isdisjoint(named(page) or ours)
-    ]
-    return 2 * len(others) >= len(rivals)
+    )
+    return 2 * others > len(rivals)
 
 
 def _unmarked_names(weights: Weights, pages: list[QuotedSource]) -> set[str]:
@@ -156,37 +146,32 @@ def _unmarked_names(weights: Weights, pages: list[QuotedSource]) -> set[str]:
     return {first for first, *rest in triples if weights[first] == 1 and written.issuperset(rest)}
 
 
-def _match(question: Question, weights: Weights, page: QuotedSource) -> float:
+def _match(question: Question, page: QuotedSource) -> float:
     """The share of the question found in one place: the title and a sentence or two."""
     # "Charles Leclerc" is most of "What is Charles Leclerc's salary?", but not the point of it.
-    point = {term for term, weight in weights.items() if weight == 1} - question.names
+    point = {term for term, weight in question.weights.items() if weight == 1} - question.names
     best = 0.0
     for quote, following in pairwise([*page.quotes, page.quotes[-1]]):
         found = page.title.union(quote.terms)
         nearby = found.union(following.terms)
-        match = (coverage(weights, found) + coverage(weights, nearby)) / 2
+        match = (coverage(question.weights, found) + coverage(question.weights, nearby)) / 2
         if point and not point & nearby and not question.wants_overview:
-            match *= _ONLY_SUBJECT
-        best = max(best, match * _fit(question, f"{quote.text} {following.text}"))
+            match *= _LACKING
+        if not question.may_answer(f"{quote.text} {following.text}"):
+            match *= _LACKING
+        best = max(best, match)
     return best
 
 
-def _fit(question: Question, text: str) -> float:
-    return _NO_FIGURE if question.figure and not question.figure.search(text) else 1
-
-
-def _needed(question: Question, source: Source) -> float:
+def _is_enough(match: float, question: Question, source: Source) -> bool:
     if source.kind == "document":
-        return _NEEDED_OF_DOCUMENT
+        return match >= _NEEDED_OF_DOCUMENT
     if not source.published or question.age(source) <= _RECENT_DAYS:
-        return _NEEDED_OF_PAGE
-    if question.about_these_days:
-        return math.inf
-    aged = min((question.age(source) - _RECENT_DAYS) / (_OLD_DAYS - _RECENT_DAYS), 1)
-    return _NEEDED_OF_PAGE + aged * (_NEEDED_OF_OLD_PAGE - _NEEDED_OF_PAGE)
+        return match > _NEEDED_OF_PAGE  # half may be one word of two
+    return match >= _NEEDED_OF_OLD_PAGE and not question.about_these_days
 
 
-def _choose(question: Question, weights: Weights, page: QuotedSource) -> set[int]:
+def _choose(question: Question, page: QuotedSource) -> set[int]:
     """Which of the page's quotes make the answer."""
     quotes = page.quotes
     costs = [count_tokens(quote.text) for quote in quotes]
@@ -196,17 +181,15 @@ def _choose(question: Question, weights: Weights, page: QuotedSource) -> set[int
 
     # Names in the title and the conversation's topic found the page; the rest finds the place.
     subject = page.title & question.names
-    inner = {term: (w / 2 if term in subject else w) ** 2 for term, w in weights.items()}
+    inner = {term: (w / 2 if term in subject else w) ** 2 for term, w in question.weights.items()}
     scores = [
-        (score + 0.3) * _fit(question, quotes[i].text) ** 3 * (1 + 0.5 / (1 + i))
+        (score + 0.3) * (1 if question.may_answer(quotes[i].text) else _LACKING**3)
         for i, score in enumerate(bm25(inner, [quote.terms for quote in quotes]))
     ]
     best, *others = sorted(range(len(quotes)), key=lambda i: -scores[i])
     chosen = {best, *(i for i in others[:1] if scores[i] >= 0.7 * scores[best])}
     if question.wants_overview:
         chosen.update(range(min(_LEAD_QUOTES, len(quotes))))
-    elif page.source.kind == "web" and coverage(weights, page.title) >= _HEADLINE_MATCH:
-        chosen.add(0)  # what a headline announces, the first sentence says
 
     room = _FULL_ANSWER_TOKENS if question.broad else _SEQUEL_TOKENS
     around = [i for i, quote in enumerate(quotes) if quote.passage == quotes[best].passage]

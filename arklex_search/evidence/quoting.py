@@ -8,7 +8,6 @@ from arklex_search.evidence.passages import passages
 from arklex_search.language.boilerplate import without_footnotes
 from arklex_search.language.sentences import sentence_spans
 from arklex_search.language.terms import terms
-from arklex_search.language.wording import SAID_AS
 
 # A heading, or a question as in a list of FAQs: it says what the next sentence is about.
 _HEADING = re.compile(r"(?:\s*+(?:#++ .*?(?:\D\. |\n|$)|[^\n|?？.。]*+[?？][*_]*+(?=\s|$)))*+\s*+")
@@ -28,21 +27,16 @@ class QuotedSource:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.title = set(_meanings(source.title))
+        self.title = set(terms(source.title))
         self.quotes: list[Quote] = []
         for index, passage in enumerate(source.passages):
             heading = ""
             for text in passages(without_footnotes(passage), size=1):
                 body = _HEADING.sub("", text, count=1)
                 if body:
-                    self.quotes.append(Quote(body, index, _meanings(f"{heading} {text}")))
+                    self.quotes.append(Quote(body, index, terms(f"{heading} {text}")))
                 heading = "" if body else text
         self.terms = self.title.union(*(quote.terms for quote in self.quotes))
-
-
-def _meanings(text: str) -> list[str]:
-    found = terms(text)
-    return found + [SAID_AS[term] for term in found if term in SAID_AS]
 
 
 def cited(quotes: list[str], n: int) -> str:

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from arklex_search.config.bot import Phrase
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Intent, Message
-from arklex_search.language.intent import intent_of, is_dispute, is_vague
+from arklex_search.language.intent import intent_of, is_about_the_bot, is_dispute, is_vague
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.topic import (
-    clearly_stands_alone,
     current_topic,
     key_words,
     lexical_query,
+    stands_alone,
     subjects,
 )
 from arklex_search.text.markers import without_markers
@@ -36,7 +37,7 @@ class Context:
     def text(self) -> str:
         return " ".join([*(earlier.content for earlier in self.history), self.message])
 
-    @property
+    @cached_property
     def query(self) -> str:
         """The query that needs no model."""
         asked = [i for i, earlier in enumerate(self.history) if earlier.role == "user"]
@@ -48,7 +49,7 @@ class Context:
 
     @property
     def stands_alone(self) -> bool:
-        return not is_dispute(self.message) and clearly_stands_alone(self.message, self.history)
+        return not is_dispute(self.message) and stands_alone(self.message, self.history)
 
     def summary(self) -> list[str]:
         topic = current_topic(self.history)
@@ -64,7 +65,15 @@ class Context:
 
 def read_intent(turn: Turn) -> Intent:
     answers = (earlier.content for earlier in reversed(turn.history) if earlier.role == "assistant")
-    return intent_of(turn.message, next(answers, ""))
+    intent = intent_of(turn.message, next(answers, ""))
+    # A business's own pages may well answer "where are you based?". A model can tell for itself.
+    open_web = all(
+        worker.uses_web and not getattr(worker.options, "include_domains", None)
+        for worker in turn.setup.workers.values()
+        if worker.looks_up
+    )
+    guesses = intent == "lookup" and open_web and not turn.models.planner
+    return "small_talk" if guesses and is_about_the_bot(turn.message) else intent
 
 
 def read_context(message: str, said: Sequence[Message], turn: Turn) -> Context:

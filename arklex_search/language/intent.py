@@ -5,44 +5,35 @@ a search. So each kind needs a cue, and must then hold no word from outside its 
 """
 
 import re
-from dataclasses import dataclass
 
 from arklex_search.core.types import Intent
+from arklex_search.language.detection import LANGUAGE_NAMES
 from arklex_search.language.terms import terms, words
 from arklex_search.language.topic import FILLER, points_back, subjects
 
 _LONGEST = 200
-_REQUEST = re.compile(
-    r"\b(?:(?:can|could|would|will) you(?! be\b| describe your)(?: care to)?(?! like| introduce)"
-    r"|do you (?:happen to )?(?:know|mind|remember)(?= (?:wh|how|if|any|a |the|exactly))"
-    r"|let me know|lemme know|tell me|please|(?:would )?like to know)\b"
-)
-_SPELLINGS = {"u": "you", "ya": "you", "ur": "your", "r": "are", "hows": "how"}
+_REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|do you know|tell me|please) ")
 
 
-@dataclass(frozen=True)
 class _Kind:
-    cue: re.Pattern[str]
-    vocabulary: frozenset[str]
+    def __init__(self, cue: str, vocabulary: str) -> None:
+        self._cue, self._vocabulary = re.compile(rf"\b(?:{cue})\b"), FILLER.union(terms(vocabulary))
 
     def matches(self, text: str) -> bool:
-        return bool(self.cue.search(text)) and self.vocabulary >= {*terms(self.cue.sub(" ", text))}
+        rest, cues = self._cue.subn(" ", text)
+        return cues > 0 and self._vocabulary.issuperset(terms(rest))
 
 
-def _kind(cue: str, vocabulary: str = "") -> _Kind:
-    return _Kind(re.compile(rf"\b(?:{cue})\b"), FILLER | set(terms(vocabulary)))
-
-
-_COURTESY = _kind(
+_COURTESY = _Kind(
     r"hi+|he+y+|hello+|greetings|good (?:morning|afternoon|evening|night)|thanks?|thx|cheers"
     r"|appreciated?|helpful|(?:good ?)?bye|see you|take care|ok|okay|alright|good|great|nice|cool"
     r"|perfect|awesome|wow|lol|got it|i see|never ?mind|no|nope|sorry|yes|yeah|sure"
     r"|that (?:is )?all|i have a question",
-    "answer reply chat day later soon",
+    "answer reply chat day later soon u",
 )
 _OPENING = re.compile(
     r"(?:(?:hi|hey|hello) )?(?:how (?:are you|is it going|it going)(?: doing)?(?: today)?"
-    r"|(?:who|what) are you|what can you do|what (?:is )?your name|(?:can you )?help(?: me)?"
+    r"|(?:who|what) are you|what can you do|what (?:is )?your name|(?:can you )?help(?: me)?|please"
     r"|are you (?:a |an )?(?:real )?(?:bot|robot|human|person|ai))"
 )
 _ACCEPTING = re.compile(r"(?:(?:yes|yeah|sure|ok|okay|please|do|go ahead) ?)+")
@@ -68,20 +59,20 @@ _UNSPACED_COURTESY = re.compile(
     r"(?:[你您]好吗?|(?:非常)?[谢多感]谢[你您]?|謝謝|再[见見]|早上好|晚安|好的|你是谁|こんにちは|こんばんは"
     r"|(?:どうも)?ありがとう|おはよう|ございま(?:す|した)|さようなら|안녕(?:하세요)?|감사합니다|고마워요?|\W)+"
 )
-_REWORD = _kind(
+_LANGUAGES = [name.lower() for name in LANGUAGE_NAMES.values()]
+_REWORD = _Kind(
     r"^(?!wh(?!at do you mean)|how|(?:is|are|was|does|do|any) )(?:\w+ )*?(?:shorte[nr]|short"
     r"|brief\w*|concise\w*|summar\w+|tl ?dr|simpl\w+|rephrase|reword|rewrite|repeat|translate"
     r"|bullets?|table|formal\w*|eli5|like i (?:am )?(?:five|5)|(?:say|explain) (?:that|it) again"
     r"|fewer words|plain english|one (?:sentence|line)|as a list|too long"
-    r"|in (?:english|spanish|french|german|portuguese|italian|dutch|chinese|japanese|korean"
-    r"|russian|arabic|hindi))|what do you mean$|i (?:dont|do not) understand$|mas corto"
+    rf"|in (?:{'|'.join(_LANGUAGES)}))|what do you mean$|i (?:dont|do not) understand$|mas corto"
     r"|traduce(?:lo)?|resume(?:lo)?|plus court|traduis\w*|kurzer|ubersetze?|mais curto"
     r"|en (?:espanol|francais)|auf deutsch",
     "answer reply response last previous version put write keep turn format point list word term "
-    "sentence less english spanish french german portuguese italian dutch chinese japanese korean "
-    "russian arabic hindi language two three bitte hazlo eso favor ca ingles anglais englisch",
+    "sentence less language two three bitte hazlo eso favor ca ingles anglais englisch "
+    + " ".join(_LANGUAGES),
 )
-_SHOW_SOURCES = _kind(
+_SHOW_SOURCES = _Kind(
     r"(?<!its )(?<!their )(?<!other )(?:sources?|citations?|references?|links?|cite)|says who"
     r"|where (?:did|do) you (?:get|find|read|see|hear|learn)|how do you know|who told you"
     r"|where (?:is|did|does) (?:that|this) (?:\w+ ){0,2}from|fuentes?|quellen?|fontes?"
@@ -89,7 +80,7 @@ _SHOW_SOURCES = _kind(
     "show share list send info answer claim figure number based come cuales son tus tu sont tes "
     "vos quelles eso deine",
 )
-_DISPUTE = _kind(
+_DISPUTE = _Kind(
     r"wrong|incorrect|false|mistaken?|outdated|out of date|nonsense|are you (?:sure|certain)"
     r"|(?:not|isnt|cant be) (?:right|true|correct|accurate)|double check|check (?:that |it )?again"
     r"|dont (?:think so|believe)|is that (?:right|true|correct)|incorrecto|faux|falsch"
@@ -97,8 +88,13 @@ _DISPUTE = _kind(
     "answer completely totally eso",
 )
 _SPECIFIC = re.compile(r"\w .*\b[A-Z]\w|[A-Z]{2}|\d|[\"“]|(?:time|day|date|year) is it")
-_PEOPLE = frozenset({"he", "she", "they"})
-_THINGS = frozenset({"it", "its", "that", "this", "them", "those", "these", "one"})
+_PRONOUN = re.compile(r"\b(?:(?:he|she|they)(?: \w+$)?|its?|that|this|them|those|these|one)\b")
+# The "you" of "how do you make tea?" is anyone, but that of "where are you from?" is the bot.
+_TO_THE_BOT = re.compile(
+    r"\b(?:(?:are|were) you(?! \w+ed to)|you (?:are|were)$|do you (?:like|enjoy)|about yourself"
+    r"|(?:talk|speak|chat)\w* (?:to|with) you|^who .*\byour?(?: \w+)?(?: for| by)?$"
+    r"|(?:^|what (?:is |are )?)your \w+$|your name$|^a (?:\w+ )?joke)\b"
+)
 
 
 def intent_of(message: str, last_answer: str = "") -> Intent:
@@ -106,34 +102,36 @@ def intent_of(message: str, last_answer: str = "") -> Intent:
     if len(message) > _LONGEST or is_dispute(message):
         return "lookup"
     clauses = [plain for clause in re.split(r"[.,;!?]", message) if (plain := _plain(clause))]
-    rest = [clause for clause in clauses if clause != "please" and not _is_courtesy(clause)]
-    if _ACCEPTING.fullmatch(_plain(message)):
+    if _ACCEPTING.fullmatch(whole := " ".join(clauses)):
         return "lookup" if last_answer.rstrip().endswith("?") else "small_talk"
+    rest = " ".join(clause for clause in clauses if not _is_courtesy(clause))
     if not rest or _UNSPACED_COURTESY.fullmatch(message):
-        asks = last_answer and message.rstrip().endswith("?") and _PRAISE.search(_plain(message))
+        asks = last_answer and message.rstrip().endswith("?") and _PRAISE.search(whole)
         return "lookup" if asks else "small_talk"
-    text = " ".join(rest)
-    if _SHOW_SOURCES.matches(text):
+    if _SHOW_SOURCES.matches(rest):
         return "show_sources"
-    return "reword" if _REWORD.matches(_without_request(text)) else "lookup"
+    return "reword" if _REWORD.matches(_REQUEST.sub("", rest)) else "lookup"
 
 
 def may_be_small_talk(message: str) -> bool:
     """Whether it is worth a model's call to tell."""
-    text = _without_request(_plain(message[:_LONGEST]))
-    social = _SOCIAL.search(text) or not (set(terms(text)) - FILLER or points_back(message))
-    return len(message) <= _LONGEST and bool(social)
+    return len(message) <= _LONGEST and bool(_SOCIAL.search(_REQUEST.sub("", _plain(message))))
+
+
+def is_about_the_bot(message: str) -> bool:
+    """Whether it is a short question that no page of the open web can answer."""
+    if len(message) > _LONGEST or _SPECIFIC.search(message) or points_back(message):
+        return False
+    text = _REQUEST.sub("", _plain(message))
+    return bool(_TO_THE_BOT.search(text)) and len(subjects(text)) <= 2 and not is_dispute(message)
 
 
 def is_vague(message: str) -> bool:
-    """Whether the message names nothing to search for, as "how much is it?" does."""
+    """Whether the message names nothing to search for, as "what do they eat?" does."""
     if len(message) > _LONGEST or _SPECIFIC.search(message) or len(said := words(message)) > 10:
         return False
-    if not _PEOPLE.isdisjoint(said[2:] or said):
-        return len(subjects(message)) < 1 or (len(subjects(message)) == 1 and said[-2] in _PEOPLE)
-    if not _THINGS.isdisjoint(said):
-        return not subjects(message)
-    return not set(terms(message)) - FILLER - {"cost", "price"}
+    rest, pronouns = _PRONOUN.subn("", " ".join(said))
+    return not (subjects(rest) if pronouns else set(terms(rest)) - FILLER - {"cost", "price"})
 
 
 def is_dispute(message: str) -> bool:
@@ -142,11 +140,7 @@ def is_dispute(message: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(_SPELLINGS.get(word, word) for word in words(re.sub("['’]re\\b", " are", text)))
-
-
-def _without_request(text: str) -> str:
-    return " ".join(_REQUEST.sub(" ", text).split())
+    return " ".join(words(text))
 
 
 def _is_courtesy(clause: str) -> bool:

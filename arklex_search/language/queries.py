@@ -6,6 +6,7 @@ from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import terms
 
 _NAME_OR_CODE = re.compile(r"\d|^[A-Z]")
+_PUNCTUATION = ".,;:!?()\"'"
 
 
 def fit_query(text: str, limit: int, max_words: int | None = None) -> str:
@@ -31,19 +32,14 @@ def fit_query(text: str, limit: int, max_words: int | None = None) -> str:
     if not kept:  # a script without spaces
         return question[-1][-limit:]
 
-    background = [word.strip(".,;:!?()\"'") for part in parts for word in part.split()]
-    known = {word.strip(".,;:!?()\"'").casefold() for word in kept}
-    chosen: list[int] = []
-    for i in sorted(range(len(background)), key=lambda i: (_is_plain(background[i]), -i)):
-        word = background[i]
-        if len(word) >= room or len(kept) + len(chosen) == slots or word.casefold() in known:
-            continue
-        known.add(word.casefold())
-        if terms(word):
-            chosen.append(i)
+    background = [word.strip(_PUNCTUATION) for part in parts for word in part.split()]
+    known = {word.strip(_PUNCTUATION).casefold() for word in kept}
+    chosen: dict[int, str] = {}
+    nearest_first = reversed(list(enumerate(background)))
+    for i, word in sorted(nearest_first, key=lambda each: not _NAME_OR_CODE.search(each[1])):
+        fits = len(word) < room and len(kept) + len(chosen) < slots
+        if fits and word.casefold() not in known and terms(word):
+            known.add(word.casefold())
+            chosen[i] = word
             room -= len(word) + 1
-    return " ".join([*(background[i] for i in sorted(chosen)), *reversed(kept)])
-
-
-def _is_plain(word: str) -> bool:
-    return not _NAME_OR_CODE.search(word)
+    return " ".join([*(chosen[i] for i in sorted(chosen)), *reversed(kept)])

@@ -75,6 +75,10 @@ class Question:
     wants_overview: bool
     figure: re.Pattern[str] | None  # what a sentence holds if it can be the answer
 
+    def may_answer(self, text: str) -> bool:
+        """False if a figure was asked for, and `text` has none of that kind."""
+        return not self.figure or bool(self.figure.search(text))
+
     def age(self, source: Source) -> int:
         """In days. An undated page is often a maintained one, so it is neither new nor old."""
         return max((self.today - source.published).days, 0) if source.published else _UNDATED_DAYS

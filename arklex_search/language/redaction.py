@@ -44,6 +44,7 @@ _LABELLED_SECRET = re.compile(
 # A long run of mixed capitals, small letters and digits is a key of some other make.
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{28,}")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?\d{1,3})?\b")
+_LONG_NUMBER = re.compile(r"\d(?:\D{0,3}\d){6}")
 _CARD = re.compile(
     r"(?<![\dA-Za-z])(?:\d{4}(?P<gap>[ .-]| - )(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}"
     r"|\d{6}(?P=gap)\d{4,5})|\d{13,19})(?![\dA-Za-z])"
@@ -78,15 +79,16 @@ def redact(text: str, patterns: Sequence[re.Pattern[str]] = ()) -> str:
 @lru_cache(maxsize=64)  # the planner and the gate both read every recent message
 def _redacted(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
     typed = _without(_INVISIBLE.sub("", text), patterns)
-    plain = _LOOK_ALIKE.sub(_as_ascii, typed)
+    plain = typed if typed.isascii() else _LOOK_ALIKE.sub(_as_ascii, typed)
     text = _PLAIN_PRIVATE.sub(" ", one_line(_without(plain, patterns) if plain != typed else plain))
     text = _BASIC_AUTH.sub(_dropped_if(_is_login), text)
     text = _LABELLED_SECRET.sub(_without_value, text)
     text = _RANDOM.sub(_dropped_if(_looks_random), text)
     text = _IBAN.sub(_dropped_if(lambda match: sum(map(str.isdigit, match[0])) >= 12), text)
-    text = _CARD.sub(_dropped_if(_is_card), text)
-    text = _PHONE.sub(_dropped_if(_is_not_called_public), text)
-    text = _CALLED_PRIVATE.sub(_without_number, text)
+    if _LONG_NUMBER.search(text):  # most texts have none, and these searches are slow
+        text = _CARD.sub(_dropped_if(_is_card), text)
+        text = _PHONE.sub(_dropped_if(_is_not_called_public), text)
+        text = _CALLED_PRIVATE.sub(_without_number, text)
     # With nothing to take out, the text stays as it was typed.
     return one_line(typed if text.split() == one_line(plain).split() else text)
 

@@ -16,7 +16,7 @@ _AGREES = (
     r"|(?:(?:that|thats|this|it|you|all|everything|the information)(?: is| are| would be)? )?"
     r"(?:(?:all|very|just|totally) )?(?:correct|right|true|accurate|perfect|affirmative)"
     r"|(?:that |this |it )?(?:works|(?:would|will) work|(?:sounds?|looks) (?:good|great|fine))"
-    r"|that(?: is| would be)? (?:good|great)|^that (?:is )?it$|that (?:is )?a yes"
+    r"|that(?: is| would be)? (?:good|great)"
 )
 # These go with a yes, but alone they may be a polite no.
 _COURTESY = (
@@ -24,17 +24,11 @@ _COURTESY = (
     r"|(?:(?:that|thats|it)(?: is)? )?(?:good|great|fine)|what i want"
     r"|(?<=yes )i (?:am|do)|(?<!^)it(?: is)?(?! \w)"
 )
-# After the word yes itself, words like these can only add to it.
-_APPROVING = (
-    r"that|thats|this|it|its|is|are|be|would|will|i|you|me|for|to|a|the|all|and|so|very|really|just"
-    r"|totally|everything|have|can|like|info|information|details|sounds?|seems?|looks?|work|do"
-    r"|nice|awesome|excellent|lovely|wonderful|correctly|definitely|said|wanted|now|much"
-)
 # (?p) takes the longest phrase at each place, so a reply is cut up once and never backtracked.
 _PHRASE = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY})\b")
-_AFTER_YES = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY}|{_APPROVING})\b")
 _NO = r"no|nope|nah|non|nein|nao|不|不要|いいえ"
-_STOPS = r"cancel|stop|abort|halt|quit|never ?mind|forget (?:it|that)"
+_GIVES_UP = r"never ?mind|forget (?:it|that)"
+_STOPS = re.compile(rf"\b(?:cancel|stop|abort|halt|quit|{_GIVES_UP})\b")
 _DENIES = re.compile(
     rf"\b(?:{_NO}|not|never|cannot|wrong|incorrect|false"
     r"|(?:do|does|did|is|are|was|ca|wo|would|could|should|have)nt)\b"
@@ -43,6 +37,7 @@ _CHANGES = re.compile(r"\b(?:change|instead|rather|actually|make (?:it|that)|mea
 _HESITATES = re.compile(
     r"\b(?:maybe|perhaps|unsure|wait|hold on|moment|later|if|unless|repeat|again)\b"
 )
+_NO_REFUSAL = re.compile(rf"^(?:{_YES})\b|no problem|(?<!dont )(?<!not )go ahead")
 _UNSURE = re.compile(r"\b(?:maybe|sure|know\w*|idea|clue|certain|understand|hear|catch|say)\b")
 _OPENER = r"(?:(?:and|but|so|also|actually|wait|oh|hey|sorry|by the way|first|please) )*"
 _ASKS_WHAT = re.compile(
@@ -78,41 +73,39 @@ def is_clear_yes(message: str, doing: str = "") -> bool:
     if not re.fullmatch(r"[\w\s,.!'’。！，-]{1,200}", message) or ".." in message:
         return False
     text = _without_echo(message, doing)
-    says_yes = re.match(rf"(?:{_YES})\b(?! (?:can|will|would|do|are|is) \w+ |.* i will)", text)
-    phrases = (_AFTER_YES if says_yes else _PHRASE).findall(text)
+    phrases = _PHRASE.findall(text)
     return " ".join(phrases) == text and any(re.fullmatch(_AGREES, each) for each in phrases)
 
 
 def may_be_yes(message: str, doing: str, shown: str) -> bool:
     """False if the message denies, changes or hesitates, or has a figure that was not `shown`."""
     text = _without_echo(message, doing)
-    objects = _DENIES.search(text) or _CHANGES.search(text) or _HESITATES.search(text)
+    objects = any(cue.search(text) for cue in (_DENIES, _STOPS, _CHANGES, _HESITATES))
     figures = {NUMBERS.get(word, word) for word in text.split() if word != "one"}
     new = {word for word in figures if re.search(r"\d", word)} - set(words(shown))
-    return len(message) < 400 and not (objects or new or re.search(rf"\b(?:{_STOPS})\b", text))
+    return len(message) < 400 and not (objects or new)
 
 
 def is_no(message: str, doing: str = "") -> bool:
     """A refusal that offers nothing in its place. "Cancel it" is none, if that is `doing`."""
     text = _plain(message)
-    if re.search(rf"^(?:{_YES})\b|no problem|(?<!dont )(?<!not )go ahead", text) or offers_value(
-        message
-    ):
+    if _NO_REFUSAL.search(text) or offers_value(message):
         return False
-    stops = bool(re.search(rf"\b(?:{_STOPS})\b", text))
     echoes = " " in text and not {*words(doing)[:1]}.isdisjoint(text.split())
-    return bool(_DENIES.search(text) and not _UNSURE.search(text)) or (stops and not echoes)
+    stops = _STOPS.search(text) and not echoes
+    return bool(stops or (_DENIES.search(text) and not _UNSURE.search(text)))
 
 
 def is_stop(message: str) -> bool:
     """A request to leave it, as "never mind" is and "cancel A-17" is not."""
-    text = _plain(message)
-    stops = re.match(rf"(?:{_STOPS})\b|(?:{_NO})(?: thanks| thank you)?$", request_in(message))
-    return bool(stops) and len(text.split()) < 9 and not offers_value(message)
+    request = request_in(message)
+    stops = _STOPS.match(request) or re.fullmatch(rf"(?:{_NO})(?: thanks| thank you)?", request)
+    return bool(stops) and len(words(message)) < 9 and not offers_value(message)
 
 
 def offers_value(message: str) -> bool:
-    return bool(_CHANGES.search(_plain(message)) or figures_in(message) or _has_name(message))
+    has_name = re.search(r"[a-z,] [A-Z][a-z]|@", message)
+    return bool(has_name or figures_in(message) or _CHANGES.search(_plain(message)))
 
 
 def is_correction(message: str) -> bool:
@@ -133,9 +126,7 @@ def denies(message: str) -> bool:
 
 def gives_up(message: str) -> bool:
     """What cannot be the reply to any question."""
-    return bool(
-        re.fullmatch(r"(?:\w+ )?(?:never ?mind|forget (?:it|that))(?: \w+)?", _plain(message))
-    )
+    return bool(re.fullmatch(rf"(?:\w+ )?(?:{_GIVES_UP})(?: \w+)?", _plain(message)))
 
 
 def is_yes_or_no(message: str) -> bool:
@@ -145,12 +136,10 @@ def is_yes_or_no(message: str) -> bool:
 def may_change_subject(message: str) -> bool:
     """Whether it is put as a question of its own. Anything else is a reply."""
     text = _plain(message)
-    if re.match(rf"(?:{_AGREES}|{_NO}|that (?:is )?(?:right|correct))\b", text):
+    if re.match(rf"(?:{_AGREES}|{_NO})\b", text):
         return False
-    asks = (
-        message.rstrip().endswith(("?", "？")) and len(text.split()) > 3 and not figures_in(message)
-    )
-    return bool(_ASKS_WHAT.match(text) or _ASKS_WHETHER.match(text) or asks)
+    asks = len(text.split()) > 3 and message.rstrip()[-1] in "?？" and not figures_in(message)
+    return asks or bool(_ASKS_WHAT.match(text) or _ASKS_WHETHER.match(text))
 
 
 def changes_subject(message: str) -> bool:
@@ -160,37 +149,27 @@ def changes_subject(message: str) -> bool:
         return False
     if _ASKS_WHAT.match(text):
         return "?" in message or not figures_in(message)
-    return not (
-        offers_value(message)
-        or is_stop(message)
-        or re.search(r"\b(?:can|could|will|would) you\b", text)
-    )
+    requests = re.search(r"\b(?:can|could|will|would) you\b", text)
+    return not (requests or offers_value(message) or is_stop(message))
 
 
 def wants_person(message: str) -> bool:
-    for clause in map(_plain, re.split(r"[.,;!?]", message[:400])):
-        if (found := _WANTS_PERSON.search(clause)) and not _NOT_WANTED.search(
-            clause[: found.start()]
-        ):
-            return True
-    return False
+    found = (_WANTS_PERSON.search(_plain(part)) for part in re.split(r"[.,;!?]", message[:400]))
+    return any(each and not _NOT_WANTED.search(each.string[: each.start()]) for each in found)
 
 
 def figures_in(message: str) -> list[str]:
     """Numbers, and codes such as `A-17`."""
     tokens = (token.strip(".,;:!?()\"'#$€£") for token in message.split())
-    return [
-        NUMBERS.get(t.lower(), t) for t in tokens if re.search(r"\d", t) or t.lower() in NUMBERS
-    ]
+    spelt = (NUMBERS.get(token.lower(), token) for token in tokens)
+    return [token for token in spelt if re.search(r"\d", token)]
 
 
 def has_plain_value(message: str) -> bool:
     """Whether a figure or choice in the message can be taken out of it and keep its meaning."""
     text = _plain(message)
-    return not (
-        re.search(r"\b(?:not|dont|hundred|thousand|dozen|half|minus)\b", text)
-        or _HESITATES.search(text)
-    )
+    alters = re.search(r"\b(?:not|dont|hundred|thousand|dozen|half|minus)\b", text)
+    return not (alters or _HESITATES.search(text))
 
 
 def bare_value(message: str) -> str:
@@ -198,14 +177,9 @@ def bare_value(message: str) -> str:
 
 
 def _plain(message: str) -> str:
-    spelt_out = re.sub(
-        r"(?i)\bI['’](?:ll|d)\b", "I will", re.sub(r"(?i)\bI['’]m\b", "I am", message)
-    )
-    return " ".join(words(spelt_out))
-
-
-def _has_name(message: str) -> bool:
-    return bool(re.search(r"[a-z,] [A-Z][a-z]|@", message))
+    """Left to `words`, "I'll do it" would read as "I do it", and "I'm right" as "I right"."""
+    message = re.sub(r"(?i)\bI['’](?:ll|d)\b", "I will", message)
+    return " ".join(words(re.sub(r"(?i)\bI['’]m\b", "I am", message)))
 
 
 def _without_echo(message: str, doing: str) -> str:

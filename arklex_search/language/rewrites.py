@@ -11,6 +11,7 @@ from arklex_search.core.protocols import Context
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Step
 from arklex_search.language.context import QUERY_CHARS
+from arklex_search.language.lexicon import NUMBERS
 from arklex_search.language.planning import EXAMPLES
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
@@ -22,7 +23,7 @@ _LEFTOVER_TAG = re.compile(r"</?think(?:ing)?>")
 _DECORATION = re.compile(
     r"```\w*$|`|\*\*|</?(?:query|worker|answer|output)>|^\s*(?:[-*>#]+|\d[.)])\s"
 )
-_FIELD = re.compile(r'"(\w*(?:query|question|worker))"\s*:\s*("(?:[^"\\\n]|\\.)*")', re.IGNORECASE)
+_FIELD = re.compile(r'"\w*(?:query|question|worker)"\s*:\s*("(?:[^"\\\n]|\\.)*")', re.IGNORECASE)
 _LABEL = re.compile(
     r"^(?:(?:sure|certainly|ok|okay|here|the|based)\b[^:?]{0,70}? )?"
     r"(?:(?:stand-?alone|rewritten|search|last|final|best) )*"
@@ -46,12 +47,10 @@ _DAYS_AWAY = {
     "tomorrow": (1,),
     "(?:this|last|next|past) week|(?:days|weeks?) ago": (-14, 0, 7),
     "(?:last|next|past) month": (-31, 31),
-    "(?:last|previous|past) (?:year|season|spring|summer|autumn|fall|winter)|(?:year|months) ago": (
-        -365,
-    ),
+    "(?:last|previous|past) (?:year|season|spring|summer|autumn|fall|winter)": (-365,),
+    "(?:year|months) ago": (-365,),
     "next (?:year|season)": (365,),
 }
-_COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
 def parse_steps(reply: str, workers: Sequence[str], several: bool) -> list[Step]:
@@ -71,7 +70,7 @@ def parse_reply(reply: str, workers: Sequence[str] = ()) -> tuple[str | None, st
     """The worker and the query, whatever they are wrapped in. Either may be missing."""
     reply = _LEFTOVER_TAG.sub("", without_thinking(reply))
     if fields := _FIELD.findall(reply):
-        reply = "\n".join(_decoded(value) for _, value in sorted(fields, key=_is_query))
+        reply = "\n".join(map(_decoded, fields))
     # An id such as "orders" may as well be the first word of a query.
     names = "|".join(
         re.escape(name) + ("" if name.endswith("Worker") else r"(?=\W{0,3}[:|]|\W*$)")
@@ -100,27 +99,19 @@ def checked_steps(steps: Sequence[Step], context: Context, turn: Turn) -> list[S
     chats = worker and not worker.looks_up and len(steps) == 1
     if chats and factual and (steps[0].query or _ASKS.search(message)):
         return [Step("", context.query)]
-    queries = [step.query for step in steps]
-    return [
-        Step(
-            step.worker,
-            checked_query(
-                step.query, context, turn.today, " ".join(queries[:i] + queries[i + 1 :])
-            ),
-        )
-        for i, step in enumerate(steps)
-    ]
+    planned = " ".join(step.query for step in steps)
+    return [Step(s.worker, checked_query(s.query, context, turn.today, planned)) for s in steps]
 
 
-def checked_query(query: str, context: Context, today: date, others: str = "") -> str:
-    """The model's query, with no invented year and no lost code. `others` are the other steps'."""
-    years = _plausible_years(context, today)
-    years |= set(range(today.year + 10, 2100))  # the 2080 of a product's name
-    query = _YEAR.sub(lambda year: year[0] if int(year[1]) in years else "", query).strip()
+def checked_query(query: str, context: Context, today: date, planned: str = "") -> str:
+    """The model's query, with no invented year and no lost code. `planned` has every step's."""
+    if _YEAR.search(query):
+        years = _plausible_years(context, today)
+        query = _YEAR.sub(lambda year: year[0] if int(year[1]) in years else "", query).strip()
     copied = query in EXAMPLES or (context.history and words(query) == words(context.message))
     if copied or not terms(query) or len(query) > QUERY_CHARS:
         return context.query
-    present = set(terms(f"{query} {others}"))
+    present = set(terms(f"{query} {planned}"))
     codes = _CODE.findall("".join(sentences(context.message)[-1:]))
     lost = [code for code in codes if re.search(r"[\d-]", code) and not present >= {*terms(code)}]
     return fit_query(" ".join([query, *lost]), QUERY_CHARS)
@@ -135,17 +126,13 @@ def _plausible_years(context: Context, today: date) -> set[int]:
         if re.search(phrase, asked):
             years |= {(today + timedelta(days)).year for days in offsets}
     for count in re.findall(r"(\w{1,9}) years ago", asked):
-        if count.isdecimal() or count in _COUNTS:
-            years.add(today.year - (int(count) if count.isdecimal() else _COUNTS.index(count) + 2))
+        if (count := NUMBERS.get(count, count)).isdecimal():
+            years.add(today.year - int(count))
     if re.search(r"\b(?:year|one|season) (?:before|after)|(?:previous|following) year", asked):
         years |= {year + step for year in years for step in (-1, 1)}
     if not seems_english(context.message):  # we cannot read its relative dates
         years |= {today.year - 1, today.year, today.year + 1}
-    return years
-
-
-def _is_query(field: tuple[str, str]) -> bool:
-    return not field[0].lower().endswith("worker")
+    return years.union(range(today.year + 10, 2100))  # the 2080 of a product's name
 
 
 def _decoded(string: str) -> str:

@@ -9,7 +9,7 @@ from arklex_search.core.turn import Turn
 from arklex_search.core.types import Message, Step
 from arklex_search.core.worker import BaseWorker
 from arklex_search.language.terms import terms
-from arklex_search.language.topic import lexical_query, points_back, stands_alone, subjects
+from arklex_search.language.topic import changes_topic, lexical_query, points_back, subjects
 
 _RELATED, _COVERED, _SURELY_COVERED = 0.25, 0.5, 0.75
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|your|mi|mis|mon|ma|mes|meine?|meu|minha)\b|我的")
@@ -41,7 +41,7 @@ async def match_workers(
         related = subjects(query) & subjects(background(turn.config))
         if not related and max([await worker.relevance(query) for worker in own]) < _RELATED:
             return []
-    if query == context.query and has_parts(context.message):
+    if has_parts(context.message) and query == context.query:
         steps, history = list[Step](), list(context.history)
         for part in _NEXT_QUESTION.split(context.message):
             asked = lexical_query(part, history) if not steps or points_back(part) else part
@@ -73,7 +73,7 @@ async def _best_match(
     if set(terms(" ".join(_BEFORE_A_CODE.findall(message)))) & set(terms(local.description)):
         return local.name
     after_local = history and any(source.kind != "web" for source in history[-1].sources)
-    if after_local and score > 0 and not stands_alone(message, history):
+    if after_local and score > 0 and not changes_topic(message, history):
         return local.name
     enough = 0 if local.options.fallback else 0.5  # one that can hand over loses nothing by trying
     return local.name if score >= scores[web] and score > enough else web.name

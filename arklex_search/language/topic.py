@@ -8,7 +8,6 @@ from functools import lru_cache
 
 from arklex_search.core.types import Message
 from arklex_search.language.detection import language_of
-from arklex_search.language.sentences import sentences
 from arklex_search.language.terms import UNSPACED, terms, words
 
 # Words that belong to talking, not to what is talked about.
@@ -72,12 +71,6 @@ def points_back(message: str) -> bool:
 
 
 def stands_alone(message: str, history: Sequence[Message]) -> bool:
-    """Whether the message is best searched as it is."""
-    complete = len(subjects(message)) >= _enough(message, 3) and not points_back(message)
-    return not history or complete or _changes_topic(message, _vocabulary(history))
-
-
-def clearly_stands_alone(message: str, history: Sequence[Message]) -> bool:
     """Whether a model would have nothing to add to the message."""
     if not history:
         return True
@@ -85,50 +78,41 @@ def clearly_stands_alone(message: str, history: Sequence[Message]) -> bool:
     specific = len(subjects(message)) > 1 and not _UNEXPLAINED.search(message)
     if points_back(message) or not (named or specific):
         return False
-    return stands_alone(message, history) or not key_words(message, history, most=1)
+    return changes_topic(message, history) or not key_words(message, history, most=1)
 
 
 def lexical_query(message: str, history: Sequence[Message]) -> str:
-    """The message, less remarks such as "Interesting.", plus the topic's key words."""
-    if stands_alone(message, history) or clearly_stands_alone(message, history):
+    """The message, plus the key words of the topic that it leans on."""
+    if stands_alone(message, history) or changes_topic(message, history):
         return message
-    kept = [sentence for sentence in sentences(message) if _says_something(sentence)]
-    return " ".join([*(kept or [message]), *key_words(message, history)])
+    return " ".join([message, *key_words(message, history)])
 
 
 def key_words(message: str, history: Sequence[Message], most: int = 5) -> list[str]:
     """The words that best name the current topic, unless the message already has them."""
-    own, topic = set(terms(message)), current_topic(history)
     asked: dict[str, float] = defaultdict(float)
     told: dict[str, float] = defaultdict(float)
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    spellings: dict[str, str] = {}
     names: set[str] = set()
     turns_ago = 0
-    for earlier in reversed(topic):
+    for earlier in reversed(current_topic(history)):
         keyed = _keyed_words(earlier.content)
-        keys = [key for key, _ in keyed]
+        spellings.update(keyed)
         names.update(map(_key, _NAME.findall(earlier.content)))
-        for key, word in keyed:
-            spellings[key][word] += 1
-        for key, count in Counter(keys).items():
+        for key, count in Counter(key for key, _ in keyed).items():
             if earlier.role == "user":
                 asked[key] += 0.7**turns_ago
             else:
                 told[key] += 1.5 * 0.5**turns_ago * math.log1p(count)
-        if earlier is topic[-1]:
-            # "What product?" after "a de-icing product" is about the words next to "product".
-            echoes = (i for i, key in enumerate(keys) if key in own)
-            for key in {key for i in echoes for key in keys[max(i - 1, 0) : i + 2]}:
-                told[key] += 1.5
         turns_ago += earlier.role == "user"
     # A word that both sides used is the surest sign of the topic.
     scores = {
         key: (asked[key] + told[key] + min(asked[key], told[key])) * (1.7 if key in names else 1)
         for key in spellings
     }
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:most]
+    best, own = sorted(scores, key=scores.__getitem__, reverse=True)[:most], set(terms(message))
     return [
-        spellings[key].most_common(1)[0][0]
+        spellings[key]
         for key in best
         if scores[key] >= 0.4 * scores[best[0]] and not own.issuperset(key.split())
     ]
@@ -136,30 +120,30 @@ def key_words(message: str, history: Sequence[Message], most: int = 5) -> list[s
 
 def current_topic(history: Sequence[Message]) -> Sequence[Message]:
     """The messages since the user last changed the subject."""
-    start, known = 0, _vocabulary(())
-    for position, message in enumerate(history):
-        if position and message.role == "user" and _changes_topic(message.content, known):
-            start = position
-        known[message.role].update(terms(message.content))
-        known["cited"] = _cited_terms([message])
-    return history[start:]
+    for at in reversed(range(1, len(history))):
+        if history[at].role == "user" and changes_topic(history[at].content, history[:at]):
+            return history[at:]
+    return history
 
 
-def _says_something(sentence: str) -> bool:
-    return bool(set(terms(sentence)) - FILLER) or sentence.startswith(("Wh", "How"))
-
-
-def _changes_topic(message: str, known: dict[str, set[str]]) -> bool:
+def changes_topic(message: str, history: Sequence[Message]) -> bool:
+    """Whether the message has a subject of its own, which the conversation has hardly touched."""
     own, lead_up = subjects(message), _lead_up(message)
-    if len(own) < _enough(message, 1) or (lead_up is not None and len(subjects(lead_up)) < 2):
+    # In other languages, most words pass for a subject.
+    enough = 7 if re.search(f"[{UNSPACED}]", message) else 1 if seems_english(message) else 3
+    if len(own) < enough or (lead_up is not None and len(subjects(lead_up)) < 2):
         return False
-    if own <= known["cited"] and not (_NAME.search(message) or _INTRODUCTION.search(message)):
-        return False  # the page that was just cited speaks of all of it
-    shared = own & known["user"]
-    new_names = subjects(" ".join(_NAME.findall(message))) - known["user"] - known["assistant"]
-    if not new_names and not _INTRODUCTION.search(message):
-        shared |= own & known["assistant"]
-    return 3 * len(shared) <= len(own)
+    asked, told = (
+        set(terms(" ".join(earlier.content for earlier in history if earlier.role == role)))
+        for role in ("user", "assistant")
+    )
+    names, introduces = subjects(" ".join(_NAME.findall(message))), _INTRODUCTION.search(message)
+    # Beside a new name, or in "What is …?", a word from an answer is no link to that answer.
+    shared = own & (asked if introduces or names - asked - told else asked | told)
+    if 3 * len(shared) > len(own):
+        return False
+    cited = (" ".join(source.passages)[:2000] for source in history[-1].sources[:3])
+    return bool(introduces or names) or not own.issubset(terms(" ".join(cited)))
 
 
 def _lead_up(message: str) -> str | None:
@@ -169,25 +153,6 @@ def _lead_up(message: str) -> str | None:
         clauses = _CLAUSE.match(lowered, endpos=pointer.start() + 1)
         return clauses[0] if clauses else ""
     return None
-
-
-def _enough(message: str, in_english: int) -> int:
-    """How many subjects a message needs. In other languages, most words pass for one."""
-    if re.search(f"[{UNSPACED}]", message):
-        return in_english + 6
-    return in_english if seems_english(message) else in_english + 2
-
-
-def _vocabulary(history: Sequence[Message]) -> dict[str, set[str]]:
-    return {"cited": _cited_terms(history[-1:])} | {
-        role: set(terms(" ".join(message.content for message in history if message.role == role)))
-        for role in ("user", "assistant")
-    }
-
-
-def _cited_terms(messages: Sequence[Message]) -> set[str]:
-    sources = (source for message in messages for source in message.sources[:3])
-    return set(terms(" ".join(" ".join(source.passages)[:2000] for source in sources)))
 
 
 def _keyed_words(text: str) -> list[tuple[str, str]]:

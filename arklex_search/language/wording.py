@@ -2,25 +2,6 @@
 
 import re
 
-from arklex_search.language.terms import terms
-
-# Questions use the first word of each group where reports use the others.
-SAID_AS = {
-    term: group[0]
-    for group in map(
-        terms,
-        [
-            "win beat defeat victory champion award prize",
-            "die death dead killed",
-            "born birth",
-            "start begin launch open",
-            "buy purchase acquire",
-            "cost price fee fare charge",
-            "live lifespan",
-        ],
-    )
-    for term in group[1:]
-}
 # A sentence that qualifies the one before it.
 GOES_ON = re.compile(
     r"\b(?:however|except\w*|unless|exclud\w+|otherwise|provided that|not appl\w+|only if)\b"

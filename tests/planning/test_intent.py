@@ -53,7 +53,15 @@ def test_yes_takes_up_an_offer_and_is_otherwise_small_talk():
 
 
 @pytest.mark.parametrize(
-    "message", ["How much is it?", "how long do they live?", "Tell me more", "Why?", "Who is he?"]
+    "message",
+    [
+        "How much is it?",
+        "how long do they live?",
+        "What do they eat?",
+        "Tell me more",
+        "Why?",
+        "Who is he?",
+    ],
 )
 def test_a_message_that_names_nothing_is_vague(message):
     assert is_vague(message)

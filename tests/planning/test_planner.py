@@ -103,12 +103,22 @@ async def test_what_needs_no_lookup_needs_no_model(message, history, intent):
 async def test_a_model_decides_what_may_be_small_talk(message):
     assert (await Planner("MessageWorker").plan(message)).intent == "small_talk"
     assert await Planner("the query").plan(message) == Plan("SearchWorker", "the query")
-    assert await Planner().plan(message) == Plan("SearchWorker", message)
+
+
+@pytest.mark.parametrize("message", ["Are you vegan?", "Tell me a joke", "Who built you?"])
+async def test_without_a_model_the_open_web_is_not_asked_about_the_bot(message):
+    assert (await Planner().plan(message)).intent == "small_talk"
+    for own in (DOCS, WEB | {"include_domains": "example.org"}):
+        assert (await Planner(workers=(own, TALK)).plan(message)).query == message
 
 
 @pytest.mark.parametrize(
     "message",
     [
+        "How to change your password",
+        "What happens if you are bitten?",
+        "Are you allowed to swim?",
+        "Who do you think won?",
         "What does your liver do?",
         "Is coffee bad for you?",
         "When do you prune roses?",
@@ -157,6 +167,13 @@ async def test_an_old_topic_stays_behind():
     history = MORTGAGES + chat("What's the weather in Oslo?", "Oslo has snow [1].")
     query = await Planner().query("And tomorrow?", history)
     assert "Oslo" in query and not {"mortgag", "deposit"} & set(terms(query))
+
+
+@pytest.mark.parametrize(
+    "message", ["is it going to rain in oslo?", "I keep tropical fish, and what do they eat?"]
+)
+async def test_a_pronoun_that_points_at_nothing_earlier_brings_no_old_topic(message):
+    assert await Planner().query(message, MORTGAGES) == message
 
 
 @pytest.mark.parametrize("asked_back", ["Which product?", turn_of().phrase("clarify")])
