@@ -52,7 +52,7 @@ def clean(text: str, query: str) -> str:
 
 def without_footnotes(text: str) -> str:
     """A source's own `[3]` would read as a citation of our third source."""
-    if not re.search(r"[\[【][\^\dce]", text):
+    if "【" not in text and not re.search(r"\[[\^\dce]", text):
         return text
     return _FOOTNOTE.sub(lambda m: m["code"] or m["index"] or "", text)
 

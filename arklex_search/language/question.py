@@ -91,8 +91,8 @@ class Question:
 
 def read_question(query: str, message: str, today: date) -> Question:
     """Reads the standalone `query` beside the user's own `message`."""
-    own = _content(message)
-    wording = f"{query}\n{message[-500:]}".lower()
+    own, said = _content(message), message.lower()
+    wording = f"{query.lower()}\n{said[-500:]}"
     years = [int(year) for year in _YEAR.findall(query)]
     about_now = is_about_now(wording) and max(years, default=today.year) >= today.year - 1
     return Question(
@@ -102,10 +102,8 @@ def read_question(query: str, message: str, today: date) -> Question:
         about_now=about_now,
         about_these_days=about_now and bool(_THESE_DAYS.search(wording)),
         broad=wants_detail(wording),
-        wants_overview=bool(_OVERVIEW.search(message.lower())),
-        figure=next(
-            (kind for asks, kind in _FIGURES.items() if asks.search(message.lower())), None
-        ),
+        wants_overview=bool(_OVERVIEW.search(said)),
+        figure=next((kind for asks, kind in _FIGURES.items() if asks.search(said)), None),
     )
 
 
