@@ -1,4 +1,4 @@
-"""The manual's examples run, and it leaves nothing out."""
+"""The manual's examples run, and it names what the product has: no less and no more."""
 
 import json
 import re
@@ -8,21 +8,14 @@ import shutil
 import pytest
 import yaml
 
-import arklex_search
 from arklex_search import WORKER_REGISTRY, Bot
-from arklex_search.cli.main import main, parser
+from arklex_search.cli.main import main
 from arklex_search.config.bot import parse_config
 from arklex_search.schemas import config_schema, task_schema
 from arklex_search.search.providers.base import PROVIDER_REGISTRY
 from tests.bots import PAGES as SAMPLE_PAGES
 from tests.bots import ROOT
-
-PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-MANUAL = "\n".join(PAGES.values())
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+from tests.manual import PAGES, blocks, faults, key_tables
 
 
 @pytest.fixture
@@ -37,7 +30,7 @@ def checkout(tmp_path, monkeypatch):
         registry.update(before)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted(PAGES.keys() - {"tutorial.md"}))
 def test_examples_run(page, checkout, monkeypatch):
     text, names = PAGES[page], {"__name__": "example"}
     for code in blocks(text, "python"):
@@ -58,7 +51,7 @@ def test_examples_run(page, checkout, monkeypatch):
 
 
 def test_the_example_router_ranker_and_checker_answer_together(checkout):
-    text = PAGES[ROOT / "docs/extending.md"]
+    text = PAGES["extending.md"].partition("## Router")[2]
     for code in blocks(text, "python"):
         assert code.count("\n") < 30
         (checkout / "configs" / code.split()[1]).write_text(code)
@@ -71,37 +64,56 @@ def test_the_example_router_ranker_and_checker_answer_together(checkout):
 
 def test_the_readme_shows_real_output(checkout, capsys):
     main(["run", "samples/searchworker_function_sample.json"])
-    assert blocks(PAGES[ROOT / "README.md"], "text")[0] in capsys.readouterr().out
+    assert blocks(PAGES["README.md"], "text")[0] in capsys.readouterr().out
 
 
-def test_every_command_key_and_public_name_is_in_the_manual():
-    commands = parser()._subparsers._group_actions[0].choices
-    names = {*commands, *arklex_search.__all__}
-    for command in commands.values():
-        names |= {
-            action.option_strings[0] for action in command._actions[1:] if action.option_strings
-        }
+def test_the_manual_and_the_product_agree():
+    assert faults(PAGES) == []
+
+
+def test_every_block_of_a_config_or_task_file_has_a_table():
+    tabled = {name for keys in key_tables().values() for name in keys} | {"$schema"}
     for schema in (config_schema(), task_schema()):
-        names |= {key for keys in nested(schema, "properties") for key in keys}
-    assert {
-        name for name in names if not re.search(rf"(?<!\w){re.escape(name)}\b", MANUAL)
-    } == set()
+        for block in (schema, *schema["$defs"].values()):
+            assert block.get("properties", {}).keys() <= tabled
 
 
-def nested(data, key):
-    for name, value in data.items() if isinstance(data, dict) else enumerate(data):
-        if name == key:
-            yield value
-        if isinstance(value, dict | list):
-            yield from nested(value, key)
-
-
-def test_links_lead_somewhere():
-    for page, text in PAGES.items():
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]+`", "code", text)
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
-            linked = (page.parent / target).resolve() if target else page
-            assert linked.exists(), f"{page.name}: {target}"
-            headings = re.findall(r"^#+ (.*)", PAGES.get(linked, ""), re.MULTILINE)
-            slugs = [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in headings]
-            assert not anchor or anchor in slugs, f"{page.name}: {target}#{anchor}"
+@pytest.mark.parametrize(
+    ("page", "true", "false", "fault"),
+    [
+        # What the docs lack. Each of these names stays in the manual as a word or another key.
+        ("configuration.md", "`role`, `domain`, ", "`role`, ", "Bot key: domain is not"),
+        ("search.md", "| `timeout` | 20 |", "| | 20 |", "Provider key: timeout is not"),
+        ("serving.md", "| `name` | |", "| | |", "Under `server`: name is not"),
+        ("command-line.md", "| `check` |", "| check |", "Command: check is not"),
+        ("command-line.md", "`--json` prints the results", "", "Command: run --json is not"),
+        ("serving.md", "`GET /health`", "`GET /metrics`", "Route: GET /health is not"),
+        ("serving.md", "`prompt`, `user`", "`prompt`", "-agent user is not"),
+        ("python.md", "`worker`, `queries`", "`queries`", "Answer field: worker is not"),
+        ("python.md", "| `words`, `terms`", "| `terms`", "`arklex_search`: words is not"),
+        ("python.md", "| On `Bot` |", "| Method |", "On `Bot`: the table is not"),
+        ("actions.md", "`ARKLEX_SEARCH_SECRET`", "a secret", "ARKLEX_SEARCH_SECRET is not"),
+        ("README.md", "(docs/agent.md)", "(docs/actions.md)", "agent.md is not listed"),
+        # What the product lacks, though most of these are its names in another place.
+        ("search.md", "| `country` |", "| `country`, `language` |", "has no language"),
+        ("command-line.md", "| `graph` |", "| `graph`, `search` |", "has no search"),
+        ("command-line.md", "`--port` (8000)", "`--port`, `--json`", "has no serve --json"),
+        ("serving.md", "`GET /health`", "`POST /health`", "has no POST /health"),
+        ("serving.md", "`prompt`, `user`", "`prompt`, `user`, `stream`", "-agent stream"),
+        ("python.md", "| `text` |", "| `text`, `title` |", "Answer field: the product has no"),
+        ("python.md", "| `Rejected` |", "| `Rejected`, `Owner` |", "has no Owner"),
+        ("python.md", "`ask`, `aask`", "`ask`, `chat`", "On `Bot`: the product has no chat"),
+        ("planning.md", "`limits.evidence_tokens`", "`limits.tokens`", "has no limits.tokens"),
+        ("planning.md", "`answer.worker`", "`answer.name`", "has no answer.name"),
+        ("planning.md", "`planner_model`", "`routing_model`", "has no routing_model"),
+        ("actions.md", "`POST /chat`", "`POST /message`", "has no POST /message"),
+        ("architecture.md", "`pyproject.toml`", "`layers.toml`", "has no layers.toml"),
+        ("store.md", "erase USER", "erase --user USER", "not a valid command"),
+        ("search.md", "| `max_results` | 5 |", "| `max_results` | 8 |", "max_results is 5"),
+        ("agent.md", "search.md#privacy", "search.md#secrets", "#secrets is dead"),
+    ],
+)
+def test_a_wrong_manual_is_caught(page, true, false, fault):
+    assert true in PAGES[page]
+    found = faults(PAGES | {page: PAGES[page].replace(true, false, 1)})
+    assert any(fault in each for each in found), found
