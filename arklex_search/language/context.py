@@ -57,8 +57,8 @@ class Context:
         lines = [f"User: {fit_query(question, 150)}" for question in questions[-2:]]
         if topic and topic[-1].role == "assistant":
             lines.append(f"Bot: {clip(topic[-1].content, 60)}")
-        # A few words stand in for all that was left out.
-        if missing := key_words(" ".join(lines), topic):
+        # A few words stand in for what was left out of a longer conversation.
+        if len(topic) > 2 and (missing := key_words(" ".join(lines), topic)):
             lines.insert(0, f"Topic: {', '.join(missing)}")
         return lines
 
