@@ -9,7 +9,7 @@ from arklex_search.core.turn import Turn
 from arklex_search.core.types import Claim, Doubt, Piece, Sentence, Source, Support
 from arklex_search.failover import cancel
 
-_BATCH_WORDS = 50  # written before a review starts, and that many more before each next one
+_BATCH_WORDS = 120  # so that most answers need one review, since each repeats rules and sources
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Citations:
         self._previous = sentence.words[len(sentence.bullet) :] + sentence.ending or self._previous
         if self._batch:  # some scripts have no spaces
             self._batch_words += max(len(sentence.words.split()), len(sentence.words) // 8)
-        if self._batch_words >= _BATCH_WORDS * (len(self._reviews) + 1):
+        if self._batch_words >= _BATCH_WORDS:
             self._start_review()
 
     async def _checked(self, text: str, cited: Sequence[int]) -> Support | None:

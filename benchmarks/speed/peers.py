@@ -67,8 +67,8 @@ class Contender:
         self.played += result["played"]
         self.cpu.append(result["cpu"] / sum(map(len, result["played"])))
 
-    def first_token(self, turns=slice(1)):
-        return median(turn["first"] for played in self.played for turn in played[turns])
+    def seconds(self, figure="first", turns=slice(1)):
+        return median(turn.get(figure, 0) for played in self.played for turn in played[turns])
 
     def _prompt_tokens(self):
         with urlopen(f"{self.url}/totals") as response:
@@ -88,12 +88,14 @@ class Contender:
 
 
 def compare(url, known, environments, conversations):
-    """First-token times on the hosted profile; tokens and CPU with no delays."""
+    """Times on the hosted profile; tokens with no delays; CPU on both."""
     warm_up, cases = conversation(known[0], FOLLOW_UPS), known[1 : conversations + 1]
 
-    def first_tokens(hosted):
+    def timings(hosted):
         hosted.play(*(conversation(case, FOLLOW_UPS) for case in cases))
-        times = {"first": hosted.first_token(), "follow_up": hosted.first_token(slice(1, 3))}
+        times = {figure: hosted.seconds(figure) for figure in ("first", "last", "review")}
+        times["follow_up"] = hosted.seconds(turns=slice(1, 3))
+        times["paced_cpu"] = 1000 * hosted.cpu[0]
         hosted.played.clear()
         for case in cases[:3]:
             hosted.play(conversation(case), conversation(case))
@@ -108,9 +110,9 @@ def compare(url, known, environments, conversations):
         routed = pool.submit(start, "ours", routed=True)
         field, routed = list(pool.map(start, NAMES)), routed.result()
         routing = pool.submit(routed.play, *map(conversation, cases))
-        figures = dict(zip(NAMES, pool.map(first_tokens, field), strict=True))
+        figures = dict(zip(NAMES, pool.map(timings, field), strict=True))
         routing.result()
-        figures["ours"]["routed"] = routed.first_token()
+        figures["ours"]["routed"] = routed.seconds()
     for name, cost in costs(url, known, environments).items():
         figures[name] |= cost
     return figures
@@ -133,24 +135,22 @@ def costs(url, known, environments, names=NAMES):
 
 
 def on_real_model(url, known, environments, model, model_url):
-    """Right answers, and the first token of the first 20, on a real model at temperature 0.
+    """First token and right answers on a real model, with the contenders asked in turns.
 
-    The floor has the top five results in its prompt. Of the peers, `create_agent` needs tools and
-    the plain worker does not stream, so LlamaIndex is the quickest.
+    Of the peers, `create_agent` needs tools and the plain worker does not stream. Every reply is
+    read to its end, so that none runs on into the next one's time.
     """
     spare, *known = known
-    settings = {"model": model, "model_url": model_url}
-    settings["warm_up"] = conversation(spare) | {"first_only": True}
-    for name in ("ours", "llama", "floor"):
-        only = {"first_only": name == "llama"}
-        with Contender(name, environments, url, "instant", **settings) as each:
-            each.play(
-                *(conversation(case) | only for case in known[: 20 if only["first_only"] else None])
-            )
-        turns = [played[0] for played in each.played]
-        figures = {"first": median(turn["first"] for turn in turns[:20])}
-        if not only["first_only"]:
-            pairs = zip(turns, known, strict=True)
-            figures["right"] = sum(contains(turn["text"], case["answer"]) for turn, case in pairs)
-            figures["tokens"] = mean(turn["tokens"] for turn in turns)
-        yield name, figures
+    job = {"model": model, "model_url": model_url, "warm_up": conversation(spare)}
+    with ExitStack() as stack:
+        field = {
+            name: stack.enter_context(Contender(name, environments, url, "instant", **job))
+            for name in ("ours", "llama", "reviewed")
+        }
+        for case in known:
+            for contender in field.values():
+                contender.play(conversation(case))
+    for name, each in field.items():
+        pairs = zip(each.played, known, strict=True)
+        right = sum(contains(turns[0]["text"], case["answer"]) for turns, case in pairs)
+        yield name, {"first": each.seconds(), "last": each.seconds("last"), "right": right}

@@ -1,11 +1,10 @@
 """Times one contender in its own environment, given a job and then conversations as JSON lines.
 
 A contender module has `build(job)`, which returns a function that starts a conversation. That in
-turn gives `say(message, today)`, which yields the reply's text and, if known, its prompt tokens.
+turn gives `say(message, today)`, which yields the reply's text, and perhaps a dict of figures.
 """
 
 import asyncio
-import gc
 import json
 import sys
 import time
@@ -15,23 +14,15 @@ from importlib import import_module
 async def converse(start, conversation):
     say, turns = start(), []
     for message in conversation["messages"]:
-        began, first, pieces, tokens = time.perf_counter(), None, [], None
-        async for text in say(message, conversation["today"]):
-            if isinstance(text, int):
-                tokens = text
-                continue
-            if text and first is None:
-                first = time.perf_counter() - began
-            pieces.append(text)
-            if first and conversation.get("first_only"):
-                # A reply that ran on in the background would slow down the next one.
-                for task in asyncio.all_tasks() - {asyncio.current_task()}:
-                    task.cancel()
-                break
-        if conversation.get("first_only"):
-            gc.collect()  # closes the abandoned stream
-            await asyncio.sleep(1)
-        turns.append({"first": first, "text": "".join(pieces), "tokens": tokens})
+        began, turn = time.perf_counter(), {"text": ""}
+        async for said in say(message, conversation["today"]):
+            if isinstance(said, dict):
+                turn |= said
+            elif said:
+                turn["text"] += said
+                turn["last"] = time.perf_counter() - began
+                turn.setdefault("first", turn["last"])
+        turns.append(turn)
     return turns
 
 

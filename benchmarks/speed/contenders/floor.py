@@ -17,7 +17,5 @@ def build(job):
             f"{context}\n\nAnswer briefly from the text above: {message}"
         ):
             yield chunk.text
-            if chunk.usage_metadata:
-                yield chunk.usage_metadata["input_tokens"]
 
     return lambda: say

@@ -15,6 +15,7 @@ def build(job):
         context_window=128_000,
         timeout=600,
         temperature=0,
+        max_tokens=200,
     )
     tavily = AsyncTavilyClient(api_base_url=job["search_url"])
 

@@ -16,7 +16,7 @@ def build(job):
         about = "Questions about our tickets and refunds"
         workers.append({"name": "RAGWorker", "description": about, "docs": HANDBOOK})
     model = {"name": f"openai:{job['model']}", "base_url": job["model_url"]}
-    config = {"role": "news assistant", "model": model, "workers": workers}
+    config = {"role": job.get("role", "news assistant"), "model": model, "workers": workers}
     bot = Bot(config | {"review_model": job.get("review_model", "none")})
 
     def start():
@@ -28,7 +28,7 @@ def build(job):
                     yield event.text
             if event.answer.error or event.answer.warnings:
                 print(event.answer.status, event.answer.warnings, file=sys.stderr)
-            yield event.answer.usage.prompt_tokens
+            yield {"review": event.answer.timings.get("review", 0)}
             history.extend([Message(role="user", content=message), event.answer])
 
         return say

@@ -4,4 +4,5 @@ import ours
 
 
 def build(job):
-    return ours.build(job | {"review_model": None})
+    # With a role of its own, a real model cannot reuse the other contender's prompt.
+    return ours.build(job | {"review_model": None, "role": "press assistant"})
