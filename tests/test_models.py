@@ -5,6 +5,7 @@ from shutil import which
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.tracers.context import collect_runs
 
 from arklex_search import Bot, ServiceError, UsageError, assembly
 from arklex_search.failover import CircuitBreaker
@@ -263,3 +264,17 @@ def test_the_openai_stream_reads_the_same_however_its_bytes_arrive(serve):
     bot = bot_with(openai_at(serve(respond)))
     answers = [bot.ask(QUESTION) for _ in range(20)]
     assert {(answer.status, answer.text) for answer in answers} == {("answered", text)}
+
+
+def test_a_callback_sees_the_openai_call_and_changes_nothing(serve):
+    bot = bot_with(openai_at(serve(lambda request: openai_reply(request, CITED))))
+    unwatched = bot.ask(QUESTION)
+    with collect_runs() as collector:
+        watched = bot.ask(QUESTION)
+    runs = list(collector.traced_runs)
+    for run in runs:
+        runs += run.child_runs
+    (call,) = (run for run in runs if run.name == "ChatOpenAI")
+    assert call.outputs["generations"][0][0]["text"] == CITED
+    assert (watched.status, watched.text) == (unwatched.status, CITED) == ("answered", CITED)
+    assert watched.usage.prompt_tokens == unwatched.usage.prompt_tokens

@@ -195,20 +195,28 @@ def test_the_first_words_do_not_wait_for_the_review():
     assert text == "You get 18 hours from one charge"
 
 
-def test_a_hundred_words_take_three_calls_at_most_and_they_run_side_by_side():
+def test_a_hundred_words_take_one_review():
+    bot, model = reviewed_bot(" ".join([LOOSE] * 15))
+    answer = streamed(bot)
+    assert answer.status == "answered"
+    assert [claim.verdict for claim in answer.claims] == ["supported"] * 15
+    assert len(model.reviews) == 1
+
+
+def test_a_long_answers_reviews_run_side_by_side():
     running, both = [], asyncio.Event()
 
     async def wait():
         running.append(1)
         both.set() if running[1:] else await both.wait()
 
-    bot, model = reviewed_bot(" ".join([LOOSE] * 15), wait=wait)
+    bot, model = reviewed_bot(" ".join([LOOSE] * 30), wait=wait)
     answer = streamed(bot)
     assert (answer.status, {claim.verdict for claim in answer.claims}) == (
         "answered",
         {"supported"},
     )
-    assert 2 <= len(model.reviews) <= 3
+    assert len(model.reviews) == 2
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from arklex_search.checking.lines import Placed, lines_of, quote_of
 from arklex_search.core.prompts import background
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Source, Support
-from arklex_search.language.terms import terms
 
 _INLINE_CHARS = 30_000  # reading more than this would hold up other turns
 _FIGURE = re.compile(r"(?<![\w\[/#-])\d")  # not the digits of a name or an address
@@ -49,19 +48,18 @@ def check_claim(
     claim = stated(sentence)
     if copies := _copies(sentence, claim, named):
         return Support("supported", 1, list(copies), list(copies.values()))
-    asked, lines = set(terms(claim.text)), lines_of(sources)
+    asked, lines = claim.terms, lines_of(sources)
 
     def likeness(placed: Placed) -> float:
         return len(asked & placed.line.terms) / (len(asked) or 1)
 
-    # A marker moves only from a source that plainly does not say it.
-    could_back = any(likeness(placed) > _ALIKE for placed in lines if placed.source in named)
-    if copies := _copies(sentence, claim, [each for each in sources if each not in named]):
-        if could_back:
+    if copies := _copies(sentence, claim, [each for each in sources if each.n not in cited]):
+        # A marker moves only from a source that plainly does not say it.
+        if any(likeness(placed) > _ALIKE for placed in lines if placed.source.n in cited):
             return Support("unchecked", 0.9, [source.n for source in named])
         n, quote = next(iter(copies.items()))
         return Support("supported", 1, [n], [quote])
-    for placed in lines:
+    for placed in lines if claim.has_figure else ():
         figure = changed_figure(claim, placed.line)
         if figure and not any(figure in other.line.keys for other in lines):
             return Support("unsupported")

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from arklex_search.language.detection import language_of
 from arklex_search.language.lexicon import LIGHT, LIMITING, NUMBERS
-from arklex_search.language.terms import stem, words
+from arklex_search.language.terms import stem, terms_of, words
 from arklex_search.language.wording import LINKING
 
 _SIGN = re.compile(r"[$€£¥₹%<>≤≥]|(?<![\w)])[-−](?=\d)")
@@ -38,8 +38,16 @@ class Wording:
         return words(self.shown)
 
     @cached_property
+    def terms(self) -> set[str]:
+        return set(terms_of(self.said))
+
+    @cached_property
     def keys(self) -> list[str]:
         return [NUMBERS.get(word) or stem(word) for word in self.said if word not in LIGHT]
+
+    @property
+    def has_figure(self) -> bool:
+        return any(map(_is_figure, self.keys))
 
     @cached_property
     def signs(self) -> set[str]:
@@ -58,7 +66,7 @@ def is_copy(claim: Wording, original: Wording, is_row: bool = False) -> bool:
     """The same words in the same order, leaving out nothing that could change their meaning."""
     if claim.said == original.said:
         return bool(claim.said) and claim.signs == original.signs
-    if not (1 < len(claim.keys) <= _LONGEST and set(claim.keys) <= set(original.keys)):
+    if not (1 < len(claim.keys) <= _LONGEST and set(claim.keys).issubset(original.keys)):
         return False
     if is_row and _CELL.match(original.text):
         return claim.signs <= original.signs and _copies_cells(claim.keys, original.text)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arklex_search.checking.lines import Line, Placed, lines_of, quote_of
+from arklex_search.checking.copies import Wording
+from arklex_search.checking.lines import Placed, lines_of, quote_of
 from arklex_search.core.prompts import as_data, background, inert
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Doubt, Source, Support
@@ -52,7 +53,7 @@ class Exam:
         control = _control(rng)
         own = as_data(Source(url="", title="About us", passages=[background(turn.config)]), 0)
         self._lines = _nearest(doubts, lines_of([*sources, own]))
-        self._control = Placed(Source(n=-1, url="", title="Notes"), Line(control.line))
+        self._control = Placed(Source(n=-1, url="", title="Notes"), Wording(control.line))
         self._lines.insert(rng.choice([0, len(self._lines)]), self._control)
 
         claims = [_with_lead_up(doubt, doubts) for doubt in doubts]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from arklex_search.checking.copies import Wording
@@ -14,17 +14,9 @@ QUOTE_CHARS = 400
 _TABLE_ROW = re.compile(r"^\|.*\S", re.MULTILINE)
 
 
-class Line(Wording):
-    """One sentence or row, word for word."""
-
-    @cached_property
-    def terms(self) -> set[str]:
-        return set(terms(self.text))
-
-
 class Placed(NamedTuple):
     source: Source
-    line: Line
+    line: Wording
 
 
 def lines_of(sources: Iterable[Source]) -> list[Placed]:
@@ -37,13 +29,13 @@ def lines_of(sources: Iterable[Source]) -> list[Placed]:
 
 
 @lru_cache(maxsize=256)  # every sentence of an answer is held against the same passages
-def _split(passage: str, is_row: bool) -> Sequence[Line]:
+def _split(passage: str, is_row: bool) -> Sequence[Wording]:
     parts = sentences(passage)
     rows = [passage] if is_row and "\n" not in passage else _TABLE_ROW.findall(passage)
-    return [Line(text) for text in parts + [row for row in rows if row not in parts]]
+    return [Wording(text) for text in parts + [row for row in rows if row not in parts]]
 
 
-def quote_of(sentence: str, lines: Sequence[Line], source: Source) -> str:
+def quote_of(sentence: str, lines: Sequence[Wording], source: Source) -> str:
     """The lines with what lies between them if that is short, or else the one most like it."""
     asked = set(terms(sentence))
     best = max(lines, key=lambda line: len(asked & line.terms)).text

@@ -7,7 +7,7 @@ from arklex_search.core.types import Source
 from arklex_search.evidence.passages import passages
 from arklex_search.language.boilerplate import clean
 from arklex_search.language.question import Question, coverage
-from arklex_search.language.terms import terms
+from arklex_search.language.terms import terms, terms_of, words
 from arklex_search.text.ranking import bm25
 from arklex_search.text.tokens import count_tokens
 
@@ -28,6 +28,7 @@ class Passage:
     text: str
     gap: str | None
     cost: int
+    words: list[str]
     terms: list[str]
     score: float = 0.0
     shortened: bool = False
@@ -43,8 +44,8 @@ def cut(source: Source, rank: int, query: str) -> list[Passage]:
             start = text.find(part, end, end + len(part) + 200)
             gap = text[end:start] if 0 < end <= start and not text[end:start].strip() else None
             end = (start if start >= 0 else end) + len(part)
-            cost = count_tokens((gap or "\n") + part)
-            pieces.append(Passage(rank, len(pieces), part, gap, cost, terms(part)))
+            cost, said = count_tokens((gap or "\n") + part), words(part)
+            pieces.append(Passage(rank, len(pieces), part, gap, cost, said, terms_of(said)))
     return pieces
 
 

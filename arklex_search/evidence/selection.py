@@ -11,7 +11,6 @@ from arklex_search.core.types import Source
 from arklex_search.evidence.scoring import Passage, cut, freshest, score
 from arklex_search.isolation import LARGE, isolated
 from arklex_search.language.question import names_in, read_question
-from arklex_search.language.terms import words
 from arklex_search.text.tokens import clip, count_tokens
 from arklex_search.text.urls import canonical_url
 
@@ -159,14 +158,15 @@ class _Selection:
             cost = self._cost(piece)
             if piece.text and piece not in self._offered and self._used + cost <= limit:
                 self._offered.add(piece)
-                if self._sources[piece.rank].kind != "web" or self._is_new(piece.text):
+                if self._sources[piece.rank].kind != "web" or self._is_new(piece.words):
                     self._used += cost
                     self._terms.update(piece.terms)
                     self.pieces.setdefault(piece.rank, []).append(piece)
 
     def fill_varied(self, pieces: list[Passage], limit: float) -> None:
         """Fills by score, favouring names and figures not yet shown: answers are made of them."""
-        names = {piece: names_in(piece.text) for piece in pieces if piece not in self._offered}
+        pieces = [p for p in pieces if p not in self._offered and self._used + p.cost <= limit]
+        names = {piece: names_in(piece.text) for piece in pieces}
 
         def worth(piece: Passage) -> float:
             return piece.score * (1 + _NEW_NAME_BONUS * min(len(names[piece] - self._terms), 3))
@@ -179,9 +179,8 @@ class _Selection:
     def _cost(self, piece: Passage) -> int:
         return piece.cost + (0 if piece.rank in self.pieces else self._labels[piece.rank])
 
-    def _is_new(self, text: str) -> bool:
+    def _is_new(self, said: list[str]) -> bool:
         """One new word is enough: two reports may differ only in the figure or the name."""
-        said = words(text)
         pairs = set(pairwise(said))
         new = not self._words.issuperset(said) or len(pairs - self._pairs) > len(pairs) / 10
         self._words.update(said)

@@ -69,6 +69,7 @@ class Stems(dict[str, str]):
 
     def __init__(self, language: str) -> None:
         self._stemmer = snowballstemmer.stemmer(language)  # PyStemmer's, where that is installed
+        self._stemmer.maxCacheSize = 0  # its own cache would double the time of a miss
         self._irregular = _IRREGULAR if language == "english" else {}
 
     def __missing__(self, word: str) -> str:
@@ -105,7 +106,12 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order and with repeats."""
-    return [_stems[word] for word in words(text) if word not in STOP_WORDS]
+    return terms_of(words(text))
+
+
+def terms_of(said: list[str]) -> list[str]:
+    """`terms`, for a text that has been split into `words` already."""
+    return [_stems[word] for word in said if word not in STOP_WORDS]
 
 
 def stem(word: str) -> str:

@@ -7,11 +7,11 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from arklex_search.errors import HAPPENED, ErrorKind, ModelError, seconds_to_wait, without_secrets
 from arklex_search.failover import CircuitBreaker
+from arklex_search.models.delta import Delta, delta_of
 from arklex_search.models.failures import kind_of, retry_after_of, words_of
 from arklex_search.text.plain import one_line, printable
 from arklex_search.text.thinking import END_OF_THINKING, ThinkingFilter
@@ -26,7 +26,6 @@ Prompt = Sequence[tuple[str, str]]
 
 # A host graph must not stream the model's raw text: it leaves only as our checked events.
 _NO_STREAM: "RunnableConfig" = {"tags": ["nostream"]}
-_ENDING_FIELDS = ("finish_reason", "stop_reason", "done_reason", "finishReason", "stopReason")
 _GOOD_ENDINGS = {"stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed"}
 _NO_TOOLS = re.compile(
     r"(?:not|that) support (?:tool|function)|--enable-auto-tool-choice|supplied: tools"
@@ -76,24 +75,25 @@ class Model:
         """The reply's text. Until it begins, the model may be silent for `seconds` at a time."""
         clock = asyncio.get_running_loop().time
         end, thinking, written = clock() + total_seconds, ThinkingFilter(self._starts_thinking), 0
-        reported, fault, heard = SimpleNamespace(prompt_tokens=0, completion_tokens=0), None, False
-        cancelled = False
+        prompt_tokens = completion_tokens = 0
+        fault, heard, cancelled = None, False, False
         usage.model_calls += 1
         try:
-            async with aclosing(self._chunks(prompt, paced=max_tokens is None)) as chunks:
+            async with aclosing(self._deltas(prompt, paced=max_tokens is None)) as deltas:
                 while written <= 4 * (max_tokens or math.inf):
                     silence = self.timeout if written else min(seconds, self.timeout)
                     async with asyncio.timeout_at(due := min(clock() + silence, end)):
-                        chunk = await anext(chunks, None)
-                    if chunk is None:
+                        delta = await anext(deltas, None)
+                    if delta is None:
                         break
-                    _add_usage(reported, chunk)
-                    fault, heard = fault or self._bad_ending(chunk), True
-                    if text := thinking.feed(printable(chunk.text)):
+                    prompt_tokens += delta.prompt_tokens
+                    completion_tokens += delta.completion_tokens
+                    fault, heard = fault or self._bad_ending(delta.ending), True
+                    if text := thinking.feed(printable(delta.text)):
                         self._starts_thinking |= END_OF_THINKING in text
                         written += len(text)
                         yield text
-            if chunk is None and thinking.held_in_vain:  # an answer had only quoted the tag
+            if delta is None and thinking.held_in_vain:  # an answer had only quoted the tag
                 self._starts_thinking = False
             if text := thinking.close():
                 yield text
@@ -106,11 +106,10 @@ class Model:
             raise self._failed(error) from None
         finally:
             # Usage comes last, so a stream that was cut or closed early has to be estimated.
-            read = reported.prompt_tokens
-            if not read and (written or cancelled):
-                read = sum(count_tokens(content) for _, content in prompt)
-            usage.prompt_tokens += read
-            usage.completion_tokens += reported.completion_tokens or math.ceil(written / 4)
+            if not prompt_tokens and (written or cancelled):
+                prompt_tokens = sum(count_tokens(content) for _, content in prompt)
+            usage.prompt_tokens += prompt_tokens
+            usage.completion_tokens += completion_tokens or math.ceil(written / 4)
         if fault:
             raise fault
         self.breaker.reset()
@@ -141,7 +140,8 @@ class Model:
                 raise NoToolsError("bad_request", self.name, message) from None
             raise self._failed(error) from None
         self.breaker.reset()
-        _add_usage(usage, reply)
+        usage.prompt_tokens += (spent := delta_of(reply)).prompt_tokens
+        usage.completion_tokens += spent.completion_tokens
         return reply
 
     async def close(self) -> None:
@@ -154,20 +154,16 @@ class Model:
         hint = f"; {self.key_hint}" * (kind == "refused_key")
         return ModelError(kind, self.name, f"{self.name} {HAPPENED[kind]}{detail}{hint}", wait)
 
-    async def _chunks(self, prompt: Prompt, paced: bool) -> AsyncGenerator["AIMessage"]:
+    async def _deltas(self, prompt: Prompt, paced: bool) -> AsyncGenerator[Delta]:
         while True:
             llm, began = self.llm, False
-            options: dict[str, Any] = (
-                {"paced": True} if paced and hasattr(llm, "takes_paced") else {}
-            )
-            replying = cast(
-                "AsyncGenerator[AIMessage]", llm.astream(list(prompt), _NO_STREAM, **options)
-            )
+            direct = getattr(llm, "direct_stream", None)
+            reply = (direct and direct(prompt, paced)) or llm.astream(list(prompt), _NO_STREAM)
             try:
-                async with aclosing(replying):
-                    async for chunk in replying:
+                async with aclosing(cast("AsyncGenerator[Any]", reply)) as pieces:
+                    async for piece in pieces:
                         began = True
-                        yield chunk
+                        yield piece if isinstance(piece, Delta) else delta_of(piece)
                 return
             except Exception as error:
                 if began or not self._drop_temperature(llm, error):
@@ -180,12 +176,8 @@ class Model:
         self.llm, self._tool_caller = self.llm.model_copy(update={"temperature": None}), None
         return True
 
-    def _bad_ending(self, chunk: "AIMessage") -> ModelError | None:
-        details = chunk.response_metadata
-        ending = next((str(details[key]) for key in _ENDING_FIELDS if details.get(key)), "stop")
-        if details.get("normalized_finish_reason") == "refusal":
-            ending = f"{details.get('refusal') or ending}: a refusal"
-        if ending.lower() in _GOOD_ENDINGS:
+    def _bad_ending(self, ending: str) -> ModelError | None:
+        if not ending or ending.lower() in _GOOD_ENDINGS:
             return None
         kind: ErrorKind = "outage" if ending.lower() == "error" else "bad_request"
         return ModelError(kind, self.name, f"{self.name} stopped before the end{_said(ending)}")
@@ -201,9 +193,3 @@ class Model:
 def _said(words: Exception | str) -> str:
     text = words if isinstance(words, str) else words_of(words)
     return f" ({one_line(without_secrets(text))[:300]})"
-
-
-def _add_usage(usage: Usage, message: "AIMessage") -> None:
-    if counted := message.usage_metadata:
-        usage.prompt_tokens += counted["input_tokens"]
-        usage.completion_tokens += counted["output_tokens"]
