@@ -179,7 +179,9 @@ def schema(arguments: Namespace) -> int:
 def serve(arguments: Namespace) -> int:
     from arklex_search.cli.serve import serve
 
-    return serve(_ready_bot(arguments.config, wait=False), arguments.host, arguments.port)
+    # Several workers would each make the documents' vectors.
+    bot = _ready_bot(arguments.config, wait=arguments.workers > 1)
+    return serve(bot, arguments.host, arguments.port, arguments.workers)
 
 
 def mcp(arguments: Namespace) -> int:

@@ -57,6 +57,7 @@ def parser() -> argparse.ArgumentParser:
     serve = command("serve", "serve the HTTP API and web page")
     serve.add_argument("--host", default="127.0.0.1")
     serve.add_argument("--port", type=int, default=8000)
+    serve.add_argument("--workers", type=int, default=1, metavar="N", help="processes (1)")
     command("mcp", "serve MCP tools on standard input and output")
     stored = command("conversations", "list, show, delete or export stored conversations")
     stored.add_argument("action", choices=["list", "show", "delete", "export"])

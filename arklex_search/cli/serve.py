@@ -1,44 +1,32 @@
 """`arklex-search serve` and `arklex-search mcp`."""
 
-import gc
 import os
-import signal
 import socket
 import sys
+from functools import partial
 
-from arklex_search import assembly, loop
+from arklex_search import assembly
 from arklex_search.core.bot import Bot
 from arklex_search.errors import UsageError, require_extra
 from arklex_search.text.urls import is_loopback
 
 
-def serve(bot: Bot, host: str, port: int) -> int:
+def serve(bot: Bot, host: str, port: int, workers: int = 1) -> int:
     for module in ("fastapi", "uvicorn", "prometheus_client"):
         require_extra("server", module, "Serving a bot")
-    import uvicorn
+    from arklex_search.server.running import run_alone, run_workers
 
-    from arklex_search.server.app import create_app
-    from arklex_search.server.logs import log_to_stderr
-
+    if workers < 1:
+        raise UsageError("--workers must be 1 or more")
     _check_exposure(bot, host)
     with _listen(host, port) as listener:
-        config = uvicorn.Config(
-            create_app(bot),
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            # A turn may first wait as long for the one before it.
-            timeout_graceful_shutdown=int(2 * bot.config.limits.turn_seconds) + 5,
-        )
-        server = uvicorn.Server(config)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, server.handle_exit)
         shown = f"[{host}]" if ":" in host else host
-        print(f"Serving on http://{shown}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-        log_to_stderr()
-        gc.freeze()  # or each full collection would stall every stream to scan the libraries
-        loop.run(server.serve([listener]))  # beside the turns, so that no event changes thread
+        serving = f"Serving on http://{shown}:{listener.getsockname()[1]}"
+        ready = partial(print, serving, file=sys.stderr, flush=True)
+        if workers == 1:
+            run_alone(bot, listener, ready)
+        else:
+            run_workers(bot, listener, ready, workers)
     return 0
 
 
@@ -51,11 +39,11 @@ def mcp(bot: Bot) -> int:
 
 
 def _check_exposure(bot: Bot, host: str) -> None:
-    from arklex_search.server.callers import API_KEYS, Callers
+    from arklex_search.server.callers import API_KEYS, read_keys
 
     if is_loopback(host):
         return
-    if not Callers(bot.config).keys:
+    if not read_keys(bot.config):
         raise UsageError(
             f"serving on {host} needs API keys: set {API_KEYS}, for example to the output of "
             "`openssl rand -hex 24`"

@@ -1,6 +1,7 @@
 """The bot's own HTTP routes."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from datetime import date
 from functools import partial
 from typing import Annotated, Any
@@ -10,23 +11,26 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
 from arklex_search import assembly
-from arklex_search.conversations import Conversation, Owner, Summary
+from arklex_search.conversations import Conversation, Conversations, Owner, Summary
 from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import COMMENT_CHARS, NAME_PATTERN, Rating
-from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.events import AnswerEvent, Event, RoutedEvent
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Answer, Failure, Source, Status
+from arklex_search.server.event_stream import frame
 from arklex_search.server.page import Phrases, phrases
 from arklex_search.server.refusals import status_of
-from arklex_search.server.service import Served, User, frame
+from arklex_search.server.service import Served, Service, User
 
 router = APIRouter()
 EVENT_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
-class Prompt(BaseModel):
+class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+
+class Prompt(_Body):
     prompt: str = Field(min_length=1)
     user: User = None
 
@@ -38,9 +42,7 @@ class PromptReply(BaseModel):
     error: Failure | None
 
 
-class Chat(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Chat(_Body):
     message: str = Field(min_length=1)
     conversation_id: str | None = Field(
         None, pattern=NAME_PATTERN, description="Omitted or unused so far: a new conversation."
@@ -59,13 +61,16 @@ class ChatReply(Answer):
     conversation_id: str
 
 
-class Feedback(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Feedback(_Body):
     answer_id: str = Field(max_length=100)
     rating: Rating | None = Field(description="Null takes a rating back.")
     comment: str | None = Field(None, max_length=COMMENT_CHARS)
     user: User = None
+
+
+class PersonsReply(_Body):
+    text: str = Field(min_length=1)
+    name: str = Field("", description="Shown to the customer.")
 
 
 class About(BaseModel):
@@ -115,19 +120,10 @@ async def chat(body: Chat, service: Served, request: Request, response: Response
 
 
 def _frames(conversation: str, event: Event) -> list[str]:
-    data: dict[str, Any]
-    match event:
-        case RoutedEvent(worker):
-            data = {"worker": worker, "conversation_id": conversation}
-        case SearchingEvent(query):
-            data = {"query": query}
-        case SourcesEvent(sources):
-            data = {"sources": [source.model_dump(mode="json") for source in sources]}
-        case AnswerEvent(answer):
-            data = {"answer": answer.model_dump(mode="json"), "conversation_id": conversation}
-        case _:
-            data = {"text": event.text}
-    return [frame({"type": event.type, **data}, event.type)]
+    data = {field.name: getattr(event, field.name) for field in fields(event)}
+    if isinstance(event, RoutedEvent | AnswerEvent):
+        data["conversation_id"] = conversation
+    return [frame(data, event.type)]
 
 
 @router.get("/conversations")
@@ -174,10 +170,26 @@ def give_feedback(body: Feedback, service: Served) -> None:
 @router.delete("/users/{user:path}", status_code=204)
 def erase_user(user: str, service: Served) -> None:
     """Erase a user's conversations, feedback and records, under every key. Backends only."""
+    _for_backend(service, "erase a user").erase(user)
+
+
+@router.post("/handoffs/{handoff_id}/replies", status_code=204)
+def reply(handoff_id: str, body: PersonsReply, service: Served) -> None:
+    """Add a person's reply to the conversation. The id is the one that the webhook was sent."""
+    _for_backend(service, "speak for a person").reply(handoff_id, body.text, body.name)
+
+
+@router.delete("/handoffs/{handoff_id}", status_code=204)
+def give_back(handoff_id: str, service: Served) -> None:
+    """Give the conversation back to the bot."""
+    _for_backend(service, "speak for a person").give_back(handoff_id)
+
+
+def _for_backend(service: Service, act: str) -> Conversations:
     if not service.caller.trusted:
-        raise HTTPException(403, "only a backend that holds an API key may erase a user")
+        raise HTTPException(403, f"only a backend that holds an API key may {act}")
     service.admit(None)
-    service.stored.erase(user)
+    return service.stored
 
 
 @router.get("/bot")
@@ -204,7 +216,7 @@ async def health(request: Request) -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response)
 def metrics(service: Served) -> Response:
-    """This process's metrics, for Prometheus."""
+    """The server's metrics, for Prometheus."""
     if not service.caller.trusted:
         raise HTTPException(403, "metrics need an API key")
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -11,18 +11,21 @@ from starlette.exceptions import HTTPException
 
 from arklex_search.conversations import Conversations
 from arklex_search.core.bot import Bot
-from arklex_search.server import api, completions, handoffs
+from arklex_search.server import api, completions
 from arklex_search.server.callers import Callers
 from arklex_search.server.guard import Guard
 from arklex_search.server.metrics import Metrics
 from arklex_search.server.page import add_page
 from arklex_search.server.refusals import Refusal, refusal
+from arklex_search.server.shared import Shared
 
 
-def create_app(bot: Bot) -> FastAPI:
+def create_app(bot: Bot, shared: Shared | None = None) -> FastAPI:
     """Keys are read from the environment now. Closing the bot is left to the caller."""
-    callers, metrics = Callers(bot.config), Metrics()
+    shared = shared or Shared()
+    callers, metrics = Callers(bot.config, shared), Metrics()
     conversations = Conversations(bot)
+    conversations.lines = lambda: shared
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -43,10 +46,9 @@ def create_app(bot: Bot) -> FastAPI:
         exception_handlers={HTTPException: refuse, RequestValidationError: refuse},
     )
     app.state.conversations, app.state.callers, app.state.metrics = conversations, callers, metrics
-    app.state.questions = completions.OpenQuestions(10_000, 3600)
+    app.state.shared = shared
     app.include_router(api.router)
     app.include_router(completions.router)
-    app.include_router(handoffs.router)
     add_page(app, bot.setup)
     app.add_middleware(Guard, config=bot.config, callers=callers, metrics=metrics)
     app.add_middleware(

@@ -5,19 +5,24 @@ import time
 from dataclasses import dataclass
 from hashlib import sha256
 
-from cachetools import LRUCache
+import jwt
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from arklex_search.config.bot import BotConfig
 from arklex_search.conversations import OverLimit, Owner
+from arklex_search.conversations.records import USER_PATTERN
 from arklex_search.errors import UsageError
-from arklex_search.server.identity import IDENTITY_SECRET, MIN_SECRET_CHARS, signed_user
 from arklex_search.server.refusals import Denied
+from arklex_search.server.shared import Shared
+from arklex_search.text.plain import printable
 from arklex_search.text.urls import is_loopback
 
 API_KEYS, SITE_KEYS = "ARKLEX_SEARCH_API_KEYS", "ARKLEX_SEARCH_SITE_KEYS"
-MIN_KEY_CHARS = 16
+IDENTITY_SECRET = "ARKLEX_SEARCH_IDENTITY_SECRET"
+MIN_KEY_CHARS, MIN_SECRET_CHARS = 16, 32
+LONGEST_HOURS = 24
+_CLOCK_SKEW_SECONDS = 300
 READS_PER_MINUTE = 600
 _NOT_HERE = "this assistant is not available from here; its log says why"
 
@@ -51,10 +56,8 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, config: BotConfig) -> None:
-        self._config = config.server
-        self.keys = _read_keys(config, API_KEYS, True) | _read_keys(config, SITE_KEYS, False)
-        self._buckets: LRUCache[tuple[Owner | str, bool], tuple[float, float]] = LRUCache(40_000)
+    def __init__(self, config: BotConfig, shared: Shared) -> None:
+        self._config, self._shared, self.keys = config.server, shared, read_keys(config)
         self._secret = secret = config.environment.get(IDENTITY_SECRET)
         if secret and (len(secret) < MIN_SECRET_CHARS or _digest(secret) in self.keys):
             raise UsageError(
@@ -89,21 +92,18 @@ class Callers:
             return caller
         visitor = request.headers.get("x-visitor")
         address = request.client.host if request.client else ""
-        user = signed_user(token, self._secret) if token else ""
+        user = _signed_user(token, self._secret) if token else ""
         return Caller(caller.key, False, _digest(visitor)[:32] if visitor else "", address, user)
 
     def admit(self, caller: Caller, user: str | None, turn: bool) -> Owner:
-        """Take one request from a bucket that refills in a minute. Turns have one of their own."""
-        owner, now = caller.owner(user), time.monotonic()
+        """Count a request against the rate limit. Turns are counted apart from the rest."""
+        owner = caller.owner(user)
         rate = self._config.requests_per_minute or (12_000 if caller.trusted and not user else 120)
         rate = rate if turn else max(rate, READS_PER_MINUTE)
         # A guest can make up names at will.
         who = (owner if caller.trusted or caller.user else caller.address, turn)
-        left, then = self._buckets.get(who, (rate, now))
-        left = min(rate, left + (now - then) * rate / 60)
-        if left < 1:
-            raise OverLimit(f"more than {rate:,} requests a minute", (1 - left) * 60 / rate)
-        self._buckets[who] = (left - 1, now)
+        if wait := self._shared.take_request(who, rate):
+            raise OverLimit(f"more than {rate:,} requests a minute", wait)
         return owner
 
 
@@ -116,16 +116,44 @@ def _digest(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()
 
 
-def _read_keys(config: BotConfig, variable: str, trusted: bool) -> dict[str, Caller]:
+def read_keys(config: BotConfig) -> dict[str, Caller]:
     """Keys are `KEY` or `NAME:KEY`, between commas. A name outlives a change of key."""
     keys = {}
-    for entry in config.environment.get(variable).replace(",", " ").split():
-        found = re.fullmatch(rf"(?:([\w-]+):)?([!-9;-~]{{{MIN_KEY_CHARS},}})", entry)
-        if not found:
-            raise UsageError(
-                f"{variable}: write KEY or NAME:KEY, between commas; a key is {MIN_KEY_CHARS} "
-                "or more ASCII characters. `openssl rand -hex 24` makes one"
-            )
-        digest = _digest(found[2])
-        keys[digest] = Caller(found[1] or digest[:12], trusted)
+    for variable in (API_KEYS, SITE_KEYS):
+        for entry in config.environment.get(variable).replace(",", " ").split():
+            found = re.fullmatch(rf"(?:([\w-]+):)?([!-9;-~]{{{MIN_KEY_CHARS},}})", entry)
+            if not found:
+                raise UsageError(
+                    f"{variable}: write KEY or NAME:KEY, between commas; a key is {MIN_KEY_CHARS} "
+                    "or more ASCII characters. `openssl rand -hex 24` makes one"
+                )
+            digest = _digest(found[2])
+            keys[digest] = Caller(found[1] or digest[:12], trusted=variable == API_KEYS)
     return keys
+
+
+def _signed_user(token: str, secret: str) -> str:
+    """The customer whom the builder's site vouches for. No refusal quotes the token."""
+    if not secret:
+        raise _refused(f"{IDENTITY_SECRET} is not set")
+    try:
+        # `iat` is not checked: the signer's clock may be ahead of ours.
+        claims = jwt.decode(
+            token, secret, ["HS256"], options={"require": ["sub", "exp"], "verify_iat": False}
+        )
+        seconds_left = float(claims["exp"]) - time.time()
+    except jwt.MissingRequiredClaimError as error:
+        raise _refused(f"it has no {error.claim}") from None
+    except (jwt.PyJWTError, ValueError, TypeError, OverflowError) as error:
+        raise _refused(type(error).__name__) from None
+    if seconds_left > LONGEST_HOURS * 3600 + _CLOCK_SKEW_SECONDS:
+        raise _refused(f"its exp is more than {LONGEST_HOURS} hours away")
+    user: str = claims["sub"]
+    if not re.fullmatch(USER_PATTERN, user) or printable(user) != user:
+        raise _refused("its sub is not 1 to 200 printable characters")
+    return user
+
+
+def _refused(reason: str) -> Denied:
+    message = "your sign-in has expired or is not valid; sign in again"
+    return Denied(401, message, f"X-Identity: {reason}", "invalid_identity")

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import Annotated, Any, Literal
 
-from cachetools import TTLCache
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, field_validator
@@ -14,10 +14,12 @@ from arklex_search.conversations.manager import HISTORY_TURNS
 from arklex_search.core.events import AnswerEvent, Event, SourcesEvent, TextEvent
 from arklex_search.core.types import Answer, Failure, Message, Pending, Usage
 from arklex_search.server.api import EVENT_STREAM
+from arklex_search.server.event_stream import frame
 from arklex_search.server.front_ends import housekeeping_reply, own_words
 from arklex_search.server.links import Linker, unlinked
 from arklex_search.server.refusals import status_of
-from arklex_search.server.service import Served, User, frame
+from arklex_search.server.service import Served, User
+from arklex_search.server.shared import Shared
 from arklex_search.text.plain import printable
 
 MODEL = "arklex-search"
@@ -64,20 +66,26 @@ class Completion(BaseModel):
         return messages[-2 * HISTORY_TURNS - 1 :] if isinstance(messages, list) else messages
 
 
-class OpenQuestions(TTLCache[tuple[Owner, int], Pending]):
+class OpenQuestion:
     """The protocol has no place for `pending`, and without it a reply could go to the web."""
 
-    def keep(self, owner: Owner, message: str, pending: Pending | None) -> None:
+    def __init__(self, shared: Shared, owner: Owner) -> None:
+        self._shared, self._owner = shared, owner
+
+    def keep(self, message: str, pending: Pending | None) -> None:
         if pending:
             # Callers who cannot be told apart could be given each other's notes.
-            notes = pending.notes if owner.user else {}
-            self[owner, hash(message.strip())] = pending.model_copy(update={"notes": notes})
+            notes = pending.notes if self._owner.user else {}
+            kept = pending.model_copy(update={"notes": notes})
+            self._shared.keep_question(self._key(message), kept)
 
-    def restored(self, owner: Owner, history: list[Message]) -> list[Message]:
-        pending = self.get((owner, hash(history[-2].content.strip()))) if history[1:] else None
+    def restore(self, history: list[Message]) -> None:
+        pending = self._shared.question(self._key(history[-2].content)) if history[1:] else None
         if pending and history[-1].content.strip().endswith(pending.question.strip()[-100:]):
             history[-1].worker, history[-1].pending = pending.worker, pending
-        return history
+
+    def _key(self, message: str) -> bytes:
+        return sha256(ascii((self._owner, message.strip())).encode()).digest()
 
 
 @router.get("/models")
@@ -95,13 +103,12 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
     head["model"] = MODEL
     chunks = Chunks(head, bool(body.stream_options and body.stream_options.include_usage))
     reply = housekeeping_reply(message, history[0].content if history else "")
-    questions: OpenQuestions = request.app.state.questions
-    owner = service.caller.owner(body.user)
-    history = questions.restored(owner, history)
+    question = OpenQuestion(request.app.state.shared, service.caller.owner(body.user))
+    question.restore(history)
 
     def frames(event: Event) -> Iterator[str]:
         if isinstance(event, AnswerEvent):
-            questions.keep(owner, message, service.pending)
+            question.keep(message, service.pending)
         return chunks.of(event)
 
     if reply is not None:
@@ -116,7 +123,7 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
         )
     else:
         answer = await service.answer(message, history=history, user=body.user)
-        questions.keep(owner, message, service.pending)
+        question.keep(message, service.pending)
     if answer.error:  # the bot has already retried and failed over
         return JSONResponse(_error(answer.error), status_of(answer), {"X-Should-Retry": "false"})
     linker = Linker(answer.sources)

@@ -38,7 +38,6 @@ class Guard:
     def __init__(self, app: ASGIApp, config: BotConfig, callers: Callers, metrics: Metrics) -> None:
         self.app, self.config, self.callers, self.metrics = app, config, callers, metrics
         self._slots = Counter[Hashable]()
-        metrics.in_flight.set_function(lambda: self._slots["all"])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -77,7 +76,8 @@ class Guard:
             log.info("request", extra={"fields": fields | request.state.logged})
 
     async def _turn(self, request: Request, send: Send) -> None:
-        caller = self.callers.identify(request)  # a stranger's body is never read
+        # A stranger's body is never read.
+        caller = request.state.caller = self.callers.identify(request)
         most = self.config.server.max_turns
         # A slot is taken once the body is in. Visitors cannot take them all, nor one of them most.
         with ExitStack() as held:
@@ -87,6 +87,7 @@ class Guard:
             if not caller.trusted:
                 held.enter_context(self._slot("visitors", most - most // 5))
             held.enter_context(self._slot("all", most))
+            held.enter_context(self.metrics.in_flight.track_inprogress())
             await self._until_client_leaves(request, body, send)
 
     @contextmanager

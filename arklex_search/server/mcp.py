@@ -14,7 +14,7 @@ from arklex_search.core.bot import Bot
 from arklex_search.core.types import Answer, Message, Source
 from arklex_search.dialogue.channel import WITHOUT_ACTIONS, through
 from arklex_search.errors import ArklexError
-from arklex_search.server.quotes import quoted_answer
+from arklex_search.server.audiences import quoted_answer
 from arklex_search.text.tokens import clip
 
 RESULT_TOKENS = 500

@@ -1,9 +1,14 @@
-"""Prometheus metrics of one server process."""
+"""Prometheus metrics of a server."""
+
+import os
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from arklex_search.core.types import Answer
 
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""If this variable is set, each process counts in files there, which any of them adds up."""
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 20, 60)
 
 
@@ -11,6 +16,9 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        if os.environ.get(SHARED_FOLDER):
+            self.registry = CollectorRegistry()
+            MultiProcessCollector(self.registry)  # type: ignore[no-untyped-call]
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"arklex_{name}", meaning, labels, registry=registry)
@@ -20,7 +28,12 @@ class Metrics:
         self.tokens = counter("tokens", "Model tokens of finished turns", "kind")
         self.searches = counter("searches", "Requests to search services by finished turns")
         self.claims = counter("claims", "Factual sentences", "verdict")
-        self.in_flight = Gauge("arklex_turns_in_flight", "Turns running now", registry=registry)
+        self.in_flight = Gauge(
+            "arklex_turns_in_flight",
+            "Turns running now",
+            registry=registry,
+            multiprocess_mode="livesum",
+        )
         self.stages = Histogram(
             "arklex_stage_seconds", "Time by stage", ["stage"], buckets=_SECONDS, registry=registry
         )

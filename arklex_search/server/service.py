@@ -1,13 +1,10 @@
 """What every route does with a turn: admit the caller, run it, count it, stream it."""
 
-import asyncio
-import json
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from typing import Annotated, Any, Unpack
 
 from fastapi import Depends, Header, HTTPException, Request
-from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BeforeValidator, Field
 
@@ -15,14 +12,26 @@ from arklex_search import loop
 from arklex_search.conversations import Conversations, Owner
 from arklex_search.conversations.manager import TurnOptions
 from arklex_search.conversations.records import USER_PATTERN
-from arklex_search.core.events import AnswerEvent, Event, RoutedEvent, SearchingEvent, SourcesEvent
+from arklex_search.core.events import (
+    AnswerEvent,
+    Event,
+    RoutedEvent,
+    SearchingEvent,
+    SourcesEvent,
+    TextEvent,
+)
 from arklex_search.core.inputs import checked_message
 from arklex_search.core.types import Answer, Pending
 from arklex_search.errors import UsageError
+from arklex_search.server.audiences import (
+    quoted_answer,
+    quoted_sources,
+    visitors_answer,
+    visitors_sources,
+)
 from arklex_search.server.callers import Callers
-from arklex_search.server.customers import customers_answer, customers_sources
+from arklex_search.server.event_stream import COMMENT, EventStream, Outbox
 from arklex_search.server.metrics import Metrics
-from arklex_search.server.quotes import quoted_answer, quoted_sources
 from arklex_search.server.refusals import refusal
 
 User = Annotated[
@@ -32,9 +41,6 @@ User = Annotated[
 ]
 Frames = Callable[[Event], Iterable[str]]
 
-KEEP_ALIVE_SECONDS = 10
-_COMMENT = ": keep-alive\n\n"
-
 
 class Service:
     """The bot, as one request sees it."""
@@ -43,7 +49,7 @@ class Service:
         self.stored: Conversations = request.app.state.conversations
         self.metrics: Metrics = request.app.state.metrics
         self._callers: Callers = request.app.state.callers
-        self.caller = self._callers.identify(request)
+        self.caller = getattr(request.state, "caller", None) or self._callers.identify(request)
         self._logged: dict[str, Any] = request.state.logged
         self._logged["key"] = self.caller.key
         self._request = request
@@ -56,32 +62,26 @@ class Service:
     def shown(self, answer: Answer) -> Answer:
         """As much of the answer as this caller may see."""
         answer = quoted_answer(answer)
-        return answer if self.caller.trusted else customers_answer(answer, self.stored.bot.setup)
+        return answer if self.caller.trusted else visitors_answer(answer, self.stored.bot.setup)
 
     async def answer(self, message: str, **options: Unpack[TurnOptions]) -> Answer:
         return self._finish(await self.stored.aask(message, **self._admitted(message, options)))
 
     async def stream(
-        self, message: str, frames: Frames, opening: str = _COMMENT, **options: Unpack[TurnOptions]
-    ) -> StreamingResponse:
+        self, message: str, frames: Frames, opening: str = COMMENT, **options: Unpack[TurnOptions]
+    ) -> EventStream:
         """The turn as server-sent events. One that cannot start gets its own HTTP status."""
         options = self._admitted(message, options)
 
         async def produce(put: Callable[[str], None]) -> None:
+            outbox = Outbox(put)
+
             def emit(event: Event) -> None:
                 if text := "".join(frames(self._outgoing(event))):
-                    put(text)
+                    outbox.add(text, isinstance(event, TextEvent))
 
-            async def keep_alive() -> None:
-                while True:
-                    await asyncio.sleep(KEEP_ALIVE_SECONDS)
-                    put(_COMMENT)
-
-            timer = asyncio.create_task(keep_alive())
-            try:
-                await self.stored.run_turn(message, options, emit, lambda: put(opening))
-            finally:
-                timer.cancel()
+            with closing(outbox):
+                await self.stored.run_turn(message, options, emit, lambda: outbox.add(opening))
 
         first = await anext(pieces := loop.astream(produce))
 
@@ -95,8 +95,7 @@ class Service:
                     refused = bytes(refusal(error, self._request).body).decode()
                     yield f"event: error\ndata: {refused}\n\n"
 
-        headers = {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
-        return StreamingResponse(body(), media_type="text/event-stream", headers=headers)
+        return EventStream(body())
 
     def _admitted(self, message: str, options: TurnOptions) -> TurnOptions:
         owner = self.admit(options.get("user"), turn=True)
@@ -113,7 +112,7 @@ class Service:
                 return AnswerEvent(self._finish(answer))
             case SourcesEvent(sources):
                 quoted = quoted_sources(sources)
-                return SourcesEvent(quoted if trusted else customers_sources(quoted))
+                return SourcesEvent(quoted if trusted else visitors_sources(quoted))
             case RoutedEvent() | SearchingEvent() if not trusted:
                 return type(event)("")
         return event
@@ -140,8 +139,3 @@ async def _service(
 
 
 Served = Annotated[Service, Depends(_service)]
-
-
-def frame(data: Any, name: str = "") -> str:
-    """One server-sent event."""
-    return (f"event: {name}\n" if name else "") + f"data: {json.dumps(data)}\n\n"

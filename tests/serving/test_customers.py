@@ -14,7 +14,16 @@ from arklex_search.language.replies import is_clear_yes
 from arklex_search.server.app import create_app
 from arklex_search.server.logs import JsonLines
 from arklex_search.server.page import STATIC, WORDS, YES_AND_NO
-from tests.serving.bots import QUESTION, SIGNING_SECRET, events_of, eventually, make_bot, token
+from tests.serving.bots import (
+    QUESTION,
+    REPLY,
+    SIGNING_SECRET,
+    WRONG,
+    events_of,
+    eventually,
+    make_bot,
+    token,
+)
 from tests.shop import Shop
 
 API, SITE = "api-key-0123456789", "site-key-0123456789"
@@ -52,6 +61,16 @@ def test_only_the_builder_is_told_of_routes_timings_and_vendors(host):
         assert [each.status_code for each in responses] == [502, 200, 502, 502, 200, 200]
         assert {bool(private.search(each.text)) for each in responses} == {headers is BUILDER}
         assert responses[0].json()["status"] == "search_failed"
+
+
+def test_quiet_grounding_tells_a_visitor_no_verdict(host):
+    client = host(make_bot(f"{REPLY} {WRONG}", grounding="quiet")[0])
+    for headers, wanted in ((GUEST, ["unchecked"] * 2), (BUILDER, ["supported", "unsupported"])):
+        answer = client.post("/chat", json=ASK, headers=headers).json()
+        [turn] = client.get("/conversations/c", headers=headers).json()["turns"]
+        assert answer["status"] == "answered" and answer["claims"][0]["quotes"]
+        for claims in (answer["claims"], turn["answer"]["claims"]):
+            assert [claim["verdict"] for claim in claims] == wanted
 
 
 def test_refusals_name_no_setting_and_the_log_has_the_reason(host, caplog, monkeypatch):

@@ -164,6 +164,15 @@ def test_retries_survive_a_restart_and_only_then_is_it_passed_on(keep, serve, mo
     )
 
 
+def test_nobody_is_waited_for_once_the_retries_run_out(keep, serve, monkeypatch):
+    monkeypatch.setattr(handoffs, "RETRY_SECONDS", (0,))
+    monkeypatch.setattr(desk, "POLL_SECONDS", 60)
+    stored = keep(Shop(workers=[handoff_to(serve(lambda request: Reply(status=503)))]))
+    assert stored.ask("I want a real person", **ANN).status == "answered"
+    assert stored.read("c").waiting
+    assert stored.desk.handoffs.take_due() == [] and not stored.read("c").waiting
+
+
 def test_over_http_a_visitor_confirms_and_only_the_backend_speaks_for_a_person(
     host, serve, monkeypatch
 ):

@@ -10,6 +10,7 @@ import pytest
 
 from arklex_search import Conversations, ServiceError
 from arklex_search.conversations.store import Store
+from arklex_search.server import event_stream
 from arklex_search.server.logs import JsonLines
 from tests.serving.bots import FACT, PAGE, QUESTION, REPLY, events_of, eventually, make_bot
 from tests.serving.test_store import spent
@@ -180,7 +181,7 @@ def test_unfinished_uploads_take_no_slot_from_the_backend(host, keys):
 
 @pytest.mark.parametrize("route", ["/chat", "/v1/chat/completions"])
 def test_a_stream_opens_at_once_and_is_kept_alive(host, route, monkeypatch):
-    monkeypatch.setattr("arklex_search.server.service.KEEP_ALIVE_SECONDS", 0.05)
+    monkeypatch.setattr("arklex_search.server.event_stream.KEEP_ALIVE_SECONDS", 0.05)
     release = threading.Event()
 
     async def held(query):
@@ -195,6 +196,19 @@ def test_a_stream_opens_at_once_and_is_kept_alive(host, route, monkeypatch):
             next(line for line in lines if line.startswith(":"))
         release.set()
         assert "Leclerc" in "".join(lines)
+
+
+async def test_words_are_written_in_batches_but_the_first_at_once(monkeypatch):
+    monkeypatch.setattr(event_stream, "_GATHER_SECONDS", 60)
+    written = asyncio.Queue()
+    with closing(event_stream.Outbox(written.put_nowait)) as outbox:
+        await asyncio.to_thread(outbox.add, "one ", True)
+        assert await written.get() == "one "
+        for word in ("two ", "three "):
+            outbox.add(word, True)
+            await asyncio.sleep(0.01)
+        outbox.add("answer")
+        assert await written.get() == "two three answer"
 
 
 def test_blank_fields_count_as_left_out(host):

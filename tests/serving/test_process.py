@@ -20,12 +20,15 @@ FOUND = tavily_reply((PAGE.url, PAGE.title, FACT))
 
 
 @contextmanager
-def process(folder, search_url, **config):
+def process(folder, search_url, *options, **config):
     worker = {"name": "SearchWorker", "providers": [{"name": "tavily", "base_url": search_url}]}
     (folder / "bot.json").write_text(json.dumps({"workers": [worker], **config}))
     command = [sys.executable, "-m", "arklex_search", "serve", "--config=bot.json", "--port=0"]
     log = folder / "log"
-    with log.open("w") as file, subprocess.Popen(command, cwd=folder, stderr=file) as server:
+    with (
+        log.open("w") as file,
+        subprocess.Popen([*command, *options], cwd=folder, stderr=file) as server,
+    ):
         try:
             eventually(lambda: "Serving on" in log.read_text() or server.poll() is not None)
             url = log.read_text().split("Serving on ")[1].split()[0]

@@ -95,6 +95,7 @@ async def test_a_conversation_deleted_during_a_turn_stays_deleted(keep, begun_an
     answer = await keep(make_bot(results=meanwhile)[0]).aask("Who was second?", conversation="c")
     assert answer.status == "answered"
     assert [(each.title, each.turn_count) for each in other.list()] == [("hello", 1)] * begun_anew
+    assert spent(other).searches == 2  # the turn was paid for all the same
 
 
 def test_postgresql_is_sent_no_prepared_statement(keep):

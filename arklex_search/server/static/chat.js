@@ -21,6 +21,7 @@ export class Chat {
   #following = true; // whether the reader is at the end, and wants to stay there
   #frame = 0;
   #poll = 0;
+  #waits = 0;
 
   /**
    * `onAddress(id, isMove)` is told of the open conversation's id, which is empty until it is begun,
@@ -126,7 +127,9 @@ export class Chat {
     else this.#draw();
     if (hasEnded && !conversation.unfinished && !conversation.error) this.#announce(conversation.turns.at(-1));
     clearTimeout(this.#poll);
-    const wait = POLL_MS[["handoff", "waiting"].find((state) => conversation[state])];
+    // The webhook is tried ever more rarely, and for days.
+    this.#waits = conversation.waiting && !hasEnded ? this.#waits + 1 : 0;
+    const wait = POLL_MS[["handoff", "waiting"].find((state) => conversation[state])] * Math.ceil(this.#waits / 6 || 1);
     if (wait) this.#poll = setTimeout(() => document.hidden || conversation.read(), wait);
   }
 

@@ -100,7 +100,7 @@ def test_a_turn_goes_to_the_open_conversation_and_survives_leaving_it(host, page
 def test_failures_are_told_plainly_and_lose_no_text(host, profile, monkeypatch):
     monkeypatch.setenv("ARKLEX_SEARCH_SITE_KEYS", "0123456789abcdef")
     # The limit's clock stands still, so that a slow machine earns no further turn.
-    monkeypatch.setattr("arklex_search.server.callers.time", SimpleNamespace(monotonic=float))
+    monkeypatch.setattr("arklex_search.server.shared.time", SimpleNamespace(monotonic=float))
     replies = [REPLY, REPLY, [f"{REPLY} The race had 78 laps [1]. It", ConnectionError("cut")]]
 
     def second_fails(query):
