@@ -5,16 +5,19 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from functools import partial
 from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
 
+from arklex_search import Bot, Conversations
 from arklex_search.cli.main import main
 from arklex_search.core.events import TextEvent
 from tests.bots import CITED, PAGE, QUESTION, ROOT, openai_at, said, tavily_at
 from tests.loopback import Reply, openai_reply, tavily_reply
+from tests.shop import SECRET, handoff_to
 
 OFFLINE = ROOT / "configs/offline.yaml"
 SAMPLE = "samples/searchworker_function_sample.json"
@@ -156,6 +159,22 @@ def test_chat_resumes_a_conversation(cli, monkeypatch):
     code, _, err = cli("chat", "--config", OFFLINE, "--conversation", "mistyped")
     assert code == 2
     assert "mistyped" in err
+
+
+def test_chat_shows_a_person_who_replies_although_the_webhook_failed(cli, save, serve, monkeypatch):
+    desk = serve(lambda _: Reply({}, 500))
+    monkeypatch.setenv("ARKLEX_SEARCH_WEBHOOK_SECRET", SECRET)
+    config = save({"model": "extractive", "workers": [handoff_to(desk)]})
+
+    def typed():
+        yield "I want to talk to a person"
+        with closing(Conversations(Bot.from_file(config))) as stored:
+            stored.reply(desk.requests[0].json["data"]["handoff_id"], "Sam here.", "Sam")
+        yield from ("", "exit")
+
+    monkeypatch.setattr("builtins.input", Mock(side_effect=typed()))
+    code, out, _ = cli("chat", "--config", config)
+    assert code == 0 and "Sam (a person): Sam here." in out
 
 
 def test_leaving_chat_with_ctrl_c_says_how_to_resume(cli, monkeypatch):

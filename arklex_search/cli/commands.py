@@ -1,12 +1,14 @@
 """The commands. Each takes the parsed arguments and returns the exit code."""
 
 import asyncio
+import gc
 import json
 import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from importlib.resources import files as package_files
 from pathlib import Path
 
@@ -23,9 +25,10 @@ from arklex_search.tasks.compare import differences, totals
 from arklex_search.tasks.file import TaskFile, load_tasks
 from arklex_search.tasks.junit import junit_xml
 from arklex_search.tasks.play import Played, play
-from arklex_search.workers.rag import RAGWorker
+from arklex_search.workers import HandoffWorker, RAGWorker
 
 _SCHEMAS = {"config": schemas.config_schema, "task": schemas.task_schema}
+_USUAL_GC_THRESHOLD = 700
 
 
 def init(arguments: Namespace) -> int:
@@ -59,7 +62,7 @@ def ask(arguments: Namespace) -> int:
     bot = _ready_bot(arguments.config)
     if arguments.json:
         answer = bot.ask(question, history, user=arguments.user, today=today)
-        _print_json(answer.model_dump(mode="json"))
+        _print_json(answer)
         display.show_problems(answer)
     else:
         answer = display.show_turn(bot.stream(question, history, user=arguments.user, today=today))
@@ -77,7 +80,7 @@ def chat(arguments: Namespace) -> int:
     bot = _ready_bot(arguments.config, wait=False)
     stored, answers = Conversations(bot), list[Answer]()
     conversation = arguments.conversation or stored.new_id()
-    seen = 0
+    seen, hands_off = 0, any(isinstance(each, HandoffWorker) for each in bot.workers.values())
 
     def catch_up(with_own: bool) -> None:
         """Shows what a person has written meanwhile."""
@@ -94,7 +97,7 @@ def chat(arguments: Namespace) -> int:
     try:
         for message in _typed():
             try:
-                if seen or any(answer.handoff for answer in answers):
+                if hands_off and (seen or answers):
                     catch_up(with_own=False)
                 if not message:
                     continue
@@ -117,27 +120,22 @@ def run(arguments: Namespace) -> int:
         raise UsageError("--jobs must be at least 1")
     tasks = [(path, load_tasks(path)) for path in arguments.tasks]
 
-    def play_on(config: Path | None) -> list[Played]:
-        bots = {
-            each: _ready_bot(each) for each in dict.fromkeys(config or t.config for _, t in tasks)
-        }
-        work = [(path, task, bots[config or task.config]) for path, task in tasks]
-        return asyncio.run(_play_all(work, arguments.jobs, arguments.json or arguments.compare))
+    def work_for(config: Path | None) -> list[tuple[Path, TaskFile, Bot]]:
+        ready = cache(_ready_bot)
+        return [(path, task, ready(config or task.config)) for path, task in tasks]
 
-    if arguments.compare:
-        _bot(arguments.compare)  # a mistake in it should not cost a whole run
-    before = results = play_on(arguments.config)
-    if arguments.compare:
-        results = play_on(arguments.compare)
+    # Both bots are loaded first, since a mistake in the second should not cost a whole run.
+    first, second = work_for(arguments.config), arguments.compare and work_for(arguments.compare)
+    before = asyncio.run(_play_all(first, arguments.jobs, quiet=arguments.json or bool(second)))
+    results = asyncio.run(_play_all(second, arguments.jobs, quiet=True)) if second else before
     passed = all(played.passed for played in results)
-    changes, both = list(differences(before, results)), (totals(before), totals(results))
+    changes = list(differences(before, results))
+    both = {"before": totals(before), "after": totals(results)}
     if arguments.json:
-        printed = {"passed": passed, "conversations": results}
-        if arguments.compare:
-            printed |= {"differences": changes, "totals": {"before": both[0], "after": both[1]}}
-        _print_json(to_jsonable_python(printed))
+        compared = {"differences": changes, "totals": both} if arguments.compare else {}
+        _print_json({"passed": passed, "conversations": results, **compared})
     elif arguments.compare:
-        display.show_comparison(changes, *both)
+        display.show_comparison(changes, **both)
     else:
         display.show_summary(results)
     if arguments.junit:
@@ -262,6 +260,8 @@ def _ready_bot(config: Path | None, wait: bool = True) -> Bot:
     terminal.status("")
     for notice in notices:
         terminal.note(notice)
+    gc.freeze()  # loading is over, and turns do make garbage
+    gc.set_threshold(_USUAL_GC_THRESHOLD)
     return bot
 
 
@@ -271,7 +271,7 @@ def _exit_code(answers: Sequence[Answer]) -> int:
 
 
 def _print_json(data: object) -> None:
-    print(json.dumps(data, indent=2))
+    print(json.dumps(to_jsonable_python(data), indent=2))
 
 
 def _save(path: Path, content: bytes) -> None:

@@ -1,6 +1,7 @@
 """Arguments and exit codes. A command's own module is imported only when it runs."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -77,12 +78,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Libraries, task files and reports are lasting objects, so scanning them only wastes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
-        gc.disable()  # libraries load into lasting objects, so scanning them only wastes time
         from arklex_search.cli import commands
 
-        gc.freeze()
-        gc.enable()
         code: int = getattr(commands, arguments.command)(arguments)
         sys.stdout.flush()
     except ArklexError as error:

@@ -1,6 +1,5 @@
 """`arklex-search report`."""
 
-import gc
 import json
 from argparse import Namespace
 from contextlib import closing
@@ -22,9 +21,7 @@ def report(bot: Bot, arguments: Namespace) -> str | None:
     if not 1 <= arguments.days <= min(36_500, last_day.toordinal() - 31):
         raise UsageError("--days must be between 1 and 36,500")
     with closing(Conversations(bot)) as stored:
-        gc.disable()  # scanning what is gathered would only waste time
         found = tally.report(stored, last_day, arguments.days)
-        gc.enable()
         title = f"{found.turns:,} turns from {found.first_day} to {found.last_day}"
         groups = {group.id: group for group in (*found.unanswered, *found.marked, *found.disliked)}
         if arguments.task:

@@ -13,7 +13,6 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
-    PrivateAttr,
 )
 
 from arklex_search import files
@@ -193,23 +192,20 @@ class BotConfig(Options):
     """Where conversations are kept: a SQLite file or a PostgreSQL URL."""
     server: ServerConfig = Field(default_factory=ServerConfig)
 
-    _path: Path | None = PrivateAttr(None)
-    _notices: list[str] = PrivateAttr(default_factory=list)
-
-    @property
+    @cached_property
     def path(self) -> Path | None:
         """The file that this config came from."""
-        return self._path
+        return None
 
     @cached_property
     def environment(self) -> files.Environment:
         """This bot's variables, with those of its `.env` files."""
         return _environment(self.path)
 
-    @property
+    @cached_property
     def notices(self) -> list[str]:
         """What loading skipped."""
-        return self._notices
+        return []
 
 
 def _environment(path: Path | None) -> files.Environment:
@@ -221,5 +217,5 @@ def parse_config(data: Any, path: Path | None = None) -> BotConfig:
     data, notices = from_arklex(data, path)
     environment = _environment(path)  # before any file that the config names is run
     config = files.validate(BotConfig, data, path)
-    config._path, config._notices, config.environment = path, notices, environment
+    config.path, config.notices, config.environment = path, notices, environment
     return config

@@ -1,6 +1,5 @@
 """The form of a task file."""
 
-import gc
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -70,14 +69,6 @@ class TaskFile(Options):
 
 
 def load_tasks(path: Path) -> TaskFile:
-    gc.disable()  # none of this is garbage, and scanning it would take longer than reading it
-    try:
-        return _load(path)
-    finally:
-        gc.enable()
-
-
-def _load(path: Path) -> TaskFile:
     data = files.read_data(path)
     if isinstance(data, list):
         data = {"conversations": [_from_arklex(case, path, n) for n, case in enumerate(data)]}
