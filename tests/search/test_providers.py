@@ -222,6 +222,12 @@ async def test_a_malformed_result_costs_only_itself(name, service):
     assert [source.title for source in await web.search("tea", turn_of())] == ["Tea"]
 
 
+async def test_an_error_under_status_200_is_not_taken_for_no_results(service):
+    web, _ = service("tavily", {"error": "upstream unavailable"})
+    with pytest.raises(ServiceError, match="tavily is unavailable"):
+        await web.search("tea", turn_of())
+
+
 @pytest.mark.parametrize("country", ["HK", "PR"])
 async def test_tavily_gets_no_country_that_it_does_not_know(country, service):
     web, server = service("tavily", tavily_reply(), country=country)

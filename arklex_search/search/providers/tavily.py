@@ -62,6 +62,12 @@ class Tavily(SearchApi):
         except AttributeError:
             raise self.error("outage", "its reply is not a JSON object") from None
 
+    def results(self, data: Any) -> Any:
+        # The client adds an empty list to any reply, such as a gateway's error under status 200.
+        if not data["results"] and "query" not in data:
+            raise KeyError("results")
+        return data["results"]
+
     def source(self, hit: Any, query: Query) -> Source:
         texts = (hit.get("content") or hit.get("raw_content") or "").split(JOINT)
         day = hit.get("published_date")
