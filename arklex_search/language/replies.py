@@ -16,7 +16,7 @@ _AGREES = (
     r"|(?:(?:that|thats|this|it|you|all|everything|the information)(?: is| are| would be)? )?"
     r"(?:(?:all|very|just|totally) )?(?:correct|right|true|accurate|perfect|affirmative)"
     r"|(?:that |this |it )?(?:works|(?:would|will) work|(?:sounds?|looks) (?:good|great|fine))"
-    r"|that(?: is| would be)? (?:good|great)"
+    r"|that(?: is| would be)? (?:good|great)|^that (?:is )?it$|that (?:is )?a yes"
 )
 # These go with a yes, but alone they may be a polite no.
 _COURTESY = (
@@ -24,8 +24,15 @@ _COURTESY = (
     r"|(?:(?:that|thats|it)(?: is)? )?(?:good|great|fine)|what i want"
     r"|(?<=yes )i (?:am|do)|(?<!^)it(?: is)?(?! \w)"
 )
+# After the word yes itself, words like these can only add to it.
+_APPROVING = (
+    r"that|thats|this|it|its|is|are|be|would|will|i|you|me|for|to|a|the|all|and|so|very|really|just"
+    r"|totally|everything|have|can|like|info|information|details|sounds?|seems?|looks?|work|do"
+    r"|nice|awesome|excellent|lovely|wonderful|correctly|definitely|said|wanted|now|much"
+)
 # (?p) takes the longest phrase at each place, so a reply is cut up once and never backtracked.
 _PHRASE = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY})\b")
+_AFTER_YES = regex.compile(rf"(?p)\b(?:{_AGREES}|{_COURTESY}|{_APPROVING})\b")
 _NO = r"no|nope|nah|non|nein|nao|不|不要|いいえ"
 _GIVES_UP = r"never ?mind|forget (?:it|that)"
 _STOPS = re.compile(rf"\b(?:cancel|stop|abort|halt|quit|{_GIVES_UP})\b")
@@ -73,7 +80,8 @@ def is_clear_yes(message: str, doing: str = "") -> bool:
     if not re.fullmatch(r"[\w\s,.!'’。！，-]{1,200}", message) or ".." in message:
         return False
     text = _without_echo(message, doing)
-    phrases = _PHRASE.findall(text)
+    says_yes = re.match(rf"(?:{_YES})\b(?! (?:can|will|would|do|are|is) \w+ |.* i will)", text)
+    phrases = (_AFTER_YES if says_yes else _PHRASE).findall(text)
     return " ".join(phrases) == text and any(re.fullmatch(_AGREES, each) for each in phrases)
 
 
