@@ -12,8 +12,6 @@ from functools import cache
 from importlib.resources import files as package_files
 from pathlib import Path
 
-from pydantic_core import to_jsonable_python
-
 from arklex_search import assembly, files, schemas
 from arklex_search.cli import display, terminal
 from arklex_search.core.bot import Bot
@@ -44,7 +42,7 @@ def init(arguments: Namespace) -> int:
     if taken := sorted(name for name in contents if (folder / name).exists()):
         raise UsageError(f"{folder} already has {', '.join(taken)}; nothing was written")
     for name, text in contents.items():
-        _save(folder / name, text.encode())
+        terminal.save(folder / name, text.encode())
     terminal.write(f"Wrote {', '.join(sorted(contents))}.")
     task, config = (shlex.quote(str(folder / name)) for name in ("task.json", "bot.yaml"))
     terminal.write(f"Try it: arklex-search run {task}")
@@ -62,7 +60,7 @@ def ask(arguments: Namespace) -> int:
     bot = _ready_bot(arguments.config)
     if arguments.json:
         answer = bot.ask(question, history, user=arguments.user, today=today)
-        _print_json(answer)
+        terminal.write_json(answer)
         display.show_problems(answer)
     else:
         answer = display.show_turn(bot.stream(question, history, user=arguments.user, today=today))
@@ -110,6 +108,7 @@ def chat(arguments: Namespace) -> int:
             except KeyboardInterrupt:
                 terminal.note("Stopped. Ctrl-C again, or Ctrl-D, to leave.")
     finally:
+        stored.close()
         if answers:
             terminal.note(f"To go on later, add: --conversation {conversation}")
     return _exit_code(answers[-1:])
@@ -133,13 +132,13 @@ def run(arguments: Namespace) -> int:
     both = {"before": totals(before), "after": totals(results)}
     if arguments.json:
         compared = {"differences": changes, "totals": both} if arguments.compare else {}
-        _print_json({"passed": passed, "conversations": results, **compared})
+        terminal.write_json({"passed": passed, "conversations": results, **compared})
     elif arguments.compare:
         display.show_comparison(changes, **both)
     else:
         display.show_summary(results)
     if arguments.junit:
-        _save(arguments.junit, junit_xml(results))
+        terminal.save(arguments.junit, junit_xml(results))
     failed = [turn.answer for played in results if not played.passed for turn in played.turns]
     return max(_exit_code(failed), not passed)
 
@@ -150,9 +149,7 @@ def check(arguments: Namespace) -> int:
     if (store or "").startswith("postgres"):
         require_extra("postgres", "psycopg", "A PostgreSQL store")
     problems = [problem for web in bot.setup.webs for problem in web.problems()]
-    indexes = (
-        worker.collection for worker in bot.workers.values() if isinstance(worker, RAGWorker)
-    )
+    indexes = (each.collection for each in bot.workers.values() if isinstance(each, RAGWorker))
     if problems := problems + [each.problem for each in indexes if each and each.problem]:
         raise UsageError("\n".join(problems))
     terminal.write(f"Workers: {', '.join(bot.workers)}. {assembly.summary(bot.setup)}")
@@ -170,7 +167,7 @@ def graph(arguments: Namespace) -> int:
 
 
 def schema(arguments: Namespace) -> int:
-    _print_json(_SCHEMAS[arguments.of]())
+    terminal.write_json(_SCHEMAS[arguments.of]())
     return 0
 
 
@@ -197,10 +194,7 @@ def conversations(arguments: Namespace) -> int:
 def report(arguments: Namespace) -> int:
     from arklex_search.cli.report import report
 
-    if page := report(_bot(arguments.config), arguments):
-        _save(arguments.html, page.encode())
-        terminal.note(f"Wrote {arguments.html}.")
-    return 0
+    return report(_bot(arguments.config), arguments)
 
 
 def erase(arguments: Namespace) -> int:
@@ -268,15 +262,3 @@ def _ready_bot(config: Path | None, wait: bool = True) -> Bot:
 def _exit_code(answers: Sequence[Answer]) -> int:
     kinds = [answer.error.kind for answer in answers if answer.error]
     return 2 if "refused_key" in kinds else int(bool(kinds))
-
-
-def _print_json(data: object) -> None:
-    print(json.dumps(to_jsonable_python(data), indent=2))
-
-
-def _save(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None

@@ -1,6 +1,5 @@
 """`arklex-search report`."""
 
-import json
 from argparse import Namespace
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,8 +14,7 @@ from arklex_search.reporting.layout import tables
 from arklex_search.reporting.page import html_page
 
 
-def report(bot: Bot, arguments: Namespace) -> str | None:
-    """Prints what was asked for, and returns the HTML page if that was."""
+def report(bot: Bot, arguments: Namespace) -> int:
     last_day = as_date(arguments.until or datetime.now(UTC).date(), bot.setup.rules)
     if not 1 <= arguments.days <= min(36_500, last_day.toordinal() - 31):
         raise UsageError("--days must be between 1 and 36,500")
@@ -29,9 +27,9 @@ def report(bot: Bot, arguments: Namespace) -> str | None:
                 raise UsageError(
                     f"no group {arguments.task!r} in these days; take an id from the report"
                 )
-            print(json.dumps(tally.as_task(group, stored), indent=2))
+            terminal.write_json(tally.as_task(group, stored))
         elif arguments.json:
-            print(json.dumps(found.model_dump(mode="json"), indent=2))
+            terminal.write_json(found)
         elif not found.turns:
             terminal.write(
                 f"{title}. Only `chat` and POST /chat store turns, under their --config."
@@ -40,7 +38,10 @@ def report(bot: Bot, arguments: Namespace) -> str | None:
             _show(found, title)
             if groups:
                 terminal.note("To make a task file of a group: arklex-search report --task ID")
-    return html_page(found, title) if arguments.html else None
+    if arguments.html:
+        terminal.save(arguments.html, html_page(found, title).encode())
+        terminal.note(f"Wrote {arguments.html}.")
+    return 0
 
 
 def _show(found: tally.Report, title: str) -> None:

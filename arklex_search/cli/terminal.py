@@ -1,10 +1,13 @@
-"""Writing to the terminal. Results go to standard output and all else to standard error."""
+"""What commands write. Results go to standard output or a file, all else to standard error."""
 
+import json
 import os
 import shutil
 import sys
+from pathlib import Path
 from typing import Literal, TextIO
 
+from arklex_search.errors import UsageError
 from arklex_search.text.plain import one_line, printable
 
 Style = Literal["bold", "dim", "good", "bad", "doubt"]
@@ -15,6 +18,20 @@ _CLEAR_LINE = "\r\x1b[K"
 
 def write(text: str, style: Style | None = None, end: str = "\n") -> None:
     print(_styled(text, style, sys.stdout), end=end, flush=True)
+
+
+def write_json(data: object) -> None:
+    from pydantic_core import to_jsonable_python  # not for `--help` to wait for
+
+    print(json.dumps(to_jsonable_python(data), indent=2))
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
 
 
 def note(text: str) -> None:

@@ -10,13 +10,7 @@ from arklex_search.files import locate
 
 _DOCUMENT_KEYS = ("rag_docs", "docs")
 _TASK_GRAPH_KEYS = ("task_docs", "tasks", "tools", "settings", "nluapi", "slotfillapi")
-_BUILT_IN = {
-    "SearchWorker": "SearchWorker",
-    "MessageWorker": "MessageWorker",
-    "RAGWorker": "RAGWorker",
-    "FaissRAGWorker": "RAGWorker",
-    "AgentWorker": "AgentWorker",
-}
+_BUILT_IN = ("SearchWorker", "MessageWorker", "RAGWorker", "AgentWorker")
 
 
 def from_arklex(data: Any, path: Path | None) -> tuple[Any, list[str]]:
@@ -37,10 +31,10 @@ def from_arklex(data: Any, path: Path | None) -> tuple[Any, list[str]]:
     workers: list[dict[str, Any]] = []
     for entry in listed:
         worker = dict(entry) if isinstance(entry, dict) else {"name": entry}
-        name = str(worker.get("name"))
+        if (name := str(worker.get("name"))) == "FaissRAGWorker":
+            worker["name"] = name = "RAGWorker"
         if name in _BUILT_IN:
             worker.pop("path", None)
-            worker["name"] = name = _BUILT_IN[name]
         if name == "RAGWorker" and documents:
             worker.setdefault("docs", _sources(documents))
         own_file = path and (path.parent / str(worker.get("path", ""))).is_file()

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     ConfigDict,
     Field,
     PositiveFloat,
@@ -17,7 +16,14 @@ from pydantic import (
 
 from arklex_search import files
 from arklex_search.config.arklex import from_arklex
-from arklex_search.config.options import BaseUrl, ExistingPath, Imported, OneOrMore, Options
+from arklex_search.config.options import (
+    BaseUrl,
+    ExistingPath,
+    Imported,
+    Localized,
+    OneOrMore,
+    Options,
+)
 from arklex_search.config.serving import ServerConfig
 
 Phrase = Literal[
@@ -58,18 +64,6 @@ Phrase = Literal[
 ]
 
 
-def _by_language(texts: dict[str, str]) -> dict[str, str]:
-    """Keyed as a message's language is found: `pt-BR` and `PT` are `pt`."""
-    found: dict[str, str] = {}
-    for key, text in texts.items():
-        code = re.split("[-_]", key.strip().lower())[0]
-        if not re.fullmatch("[a-z]{2}|default", code):
-            raise ValueError(f"{key!r} is not a two-letter language code, such as en, or default")
-        if found.setdefault(code, text) != text:
-            raise ValueError(f"the language {code!r} has two texts; regions are not told apart")
-    return found
-
-
 def _as_meant(pattern: re.Pattern[str]) -> re.Pattern[str]:
     if "\b" in pattern.pattern:
         raise ValueError(r"in double quotes \b is a backspace, which matches nothing; write \\b")
@@ -87,16 +81,6 @@ def _with_method(name: str) -> AfterValidator:
         return part
 
     return AfterValidator(check)
-
-
-Localized = Annotated[
-    dict[str, str],
-    BeforeValidator(
-        lambda text: {"default": text} if type(text) is str else text,
-        json_schema_input_type=str | dict[str, str],
-    ),
-    AfterValidator(_by_language),
-]
 
 
 class ModelConfig(Options):

@@ -1,5 +1,6 @@
 """The base of every block of settings, and the kinds of value that blocks share."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -92,6 +93,18 @@ def _web_address(url: str) -> str:
     return url.strip()
 
 
+def _by_language(texts: dict[str, str]) -> dict[str, str]:
+    """Keyed as a message's language is found: `pt-BR` and `PT` are `pt`."""
+    found: dict[str, str] = {}
+    for key, text in texts.items():
+        code = re.split("[-_]", key.strip().lower())[0]
+        if not re.fullmatch("[a-z]{2}|default", code):
+            raise ValueError(f"{key!r} is not a two-letter language code, such as en, or default")
+        if found.setdefault(code, text) != text:
+            raise ValueError(f"the language {code!r} has two texts; regions are not told apart")
+    return found
+
+
 def _imported(value: Any, info: ValidationInfo) -> Any:
     """What `file.py:name` names. A Python object stands for itself."""
     if not isinstance(value, str):
@@ -115,6 +128,14 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 BaseUrl = Annotated[WebAddress, AfterValidator(lambda url: url.rstrip("/"))]
 OneOrMore = Annotated[
     list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]), _OrJustOne()
+]
+Localized = Annotated[
+    dict[str, str],
+    BeforeValidator(
+        lambda text: {"default": text} if type(text) is str else text,
+        json_schema_input_type=str | dict[str, str],
+    ),
+    AfterValidator(_by_language),
 ]
 
 

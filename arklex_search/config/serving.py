@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from arklex_search.config.options import BaseUrl, ExistingPath, OneOrMore, Options
+from arklex_search.config.options import BaseUrl, ExistingPath, Localized, OneOrMore, Options
 
 
 def _origin(url: str) -> str:
@@ -32,9 +32,6 @@ def _image(path: Path) -> Path:
     return path
 
 
-_Language = Annotated[str, Field(pattern="^([a-z]{2}|default)$")]
-
-
 class PageConfig(Options):
     """How the web page and the widget look."""
 
@@ -42,7 +39,7 @@ class PageConfig(Options):
     """By default, the bot's role."""
     color: Annotated[str, AfterValidator(_color)] = "#0f766e"
     logo: Annotated[ExistingPath, AfterValidator(_image)] | None = None
-    words: dict[str, dict[_Language, str] | str] = Field(default_factory=dict)
+    words: dict[str, Localized] = Field(default_factory=dict)
     """Your own wording for buttons and notices: one text, or one for each language code."""
 
 

@@ -63,8 +63,7 @@ def add_page(app: FastAPI, setup: Setup) -> None:
     config, page = setup.config, setup.config.server.page
     for name in page.words.keys() - WORDS.keys():
         raise UsageError(f"server.page.words: {unknown_name('key', name, WORDS)}")
-    own = {k: {"default": v} if isinstance(v, str) else v for k, v in page.words.items()}
-    spoken = set(YES_AND_NO).union(config.greeting, *own.values()) - {"default"}
+    spoken = set(YES_AND_NO).union(config.greeting, *page.words.values()) - {"default"}
 
     @app.get("/page")
     async def look(languages: Annotated[str, Query(max_length=500)] = "") -> Look:
@@ -76,7 +75,7 @@ def add_page(app: FastAPI, setup: Setup) -> None:
             found = given.get(language) or given.get("default") or stock.get(language)
             return found or given.get("en") or stock["en"]
 
-        words = {name: word(stock, own.get(name, {})) for name, stock in WORDS.items()}
+        words = {name: word(stock, page.words.get(name, {})) for name, stock in WORDS.items()}
         return Look(title=page.title, color=page.color, language=language, words=words)
 
     def serve(route: str, path: Path, headers: dict[str, str] | None = None) -> None:

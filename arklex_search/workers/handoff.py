@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from arklex_search.config.bot import BotConfig, Localized
-from arklex_search.config.options import WebAddress, WorkerOptions
+from arklex_search.config.bot import BotConfig
+from arklex_search.config.options import Localized, WebAddress, WorkerOptions
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Said, current_turn
 from arklex_search.core.types import Answer

@@ -20,6 +20,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import httpx
+import langchain_openai  # noqa: F401  (or the first set-up would include this)
 from mcp import Client, StdioServerParameters
 
 from arklex_search import Bot, Conversations, loop
@@ -114,9 +115,10 @@ async def through_mcp(path, arguments, once_started):
 
 
 def single_turn(bot, path, scenario):
+    """The figures that need no server, and a function that gives HTTP's."""
     message, history = scenario.message, scenario.history
-    earlier, said = saved(path.with_name("history.json"), history), [*history]
-    said.append({"role": "user", "content": message})
+    earlier = saved(path.with_name("history.json"), history)
+    said = [*history, {"role": "user", "content": message}]
     figures = {
         "Python": timed(lambda _: bot.ask(message, history)),
         "stall": median(loop.run(longest_stall(bot.aask(message, history))) for _ in range(3)),
@@ -128,6 +130,8 @@ def single_turn(bot, path, scenario):
 
 
 def stored_turn(stored, path, scenario):
+    """As `single_turn`, each time in a stored conversation of its own."""
+
     def begun():
         scenario.lead_up(stored, conversation := stored.new_id())
         return conversation
