@@ -117,7 +117,7 @@ def _plain_rules(css: str) -> dict[str, str]:
     """Declarations by selector, but for those whose display another rule or a medium changes."""
     rules, changed, depth = dict[str, str](), set[str](), 0
     for before, brace in re.findall(r"([^{}]*+)([{}]|$)", re.sub(r"(?s)/\*.*?(\*/|$)", "", css)):
-        depth += 1 if brace == "{" else -1
+        depth = max(depth, 0) + (1 if brace == "{" else -1)  # a stray "}" closes nothing
         if brace == "{":
             selectors = before.rpartition(";")[2].removeprefix("<!--")
         elif depth >= 0 and ":" in before:

@@ -40,6 +40,7 @@ def test_struck_text_is_not_current(text_of, data):
     [
         "<!-- Secret --><div hidden><p>Secret</div><p style='display: none'>Secret<p>Shown",
         "<style>#a, .b { display: none }</style><p id=a>Secret<p class='b c'>Secret</p>Shown",
+        "<style>p{margin:0}} b{margin:0} .a{display:none}</style><p class=a>Secret</p>Shown",
         "<button aria-controls=a></button><div id=a hidden>Shown</div>",
         "<style>.a{display:none} .open .a{display:block}</style><p class=a>Shown",
     ],

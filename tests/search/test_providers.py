@@ -222,9 +222,10 @@ async def test_a_malformed_result_costs_only_itself(name, service):
     assert [source.title for source in await web.search("tea", turn_of())] == ["Tea"]
 
 
-async def test_an_error_under_status_200_is_not_taken_for_no_results(service):
-    web, _ = service("tavily", {"error": "upstream unavailable"})
-    with pytest.raises(ServiceError, match="tavily is unavailable"):
+@every_provider
+async def test_an_error_under_status_200_is_not_taken_for_no_results(name, service):
+    web, _ = service(name, {"message": "upstream unavailable"})
+    with pytest.raises(ServiceError, match=f"{name} is unavailable"):
         await web.search("tea", turn_of())
 
 

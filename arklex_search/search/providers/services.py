@@ -60,7 +60,9 @@ class Brave(SearchApi):
         return Request("/res/v1/web/search", params, headers={"X-Subscription-Token": self.key})
 
     def results(self, data: Any) -> Any:
-        return (data.get("web") or {}).get("results") or []
+        # A search that found nothing has no `web`, and neither has a gateway's error.
+        web = data.get("web") if data.get("type") == "search" else data["web"]
+        return (web or {}).get("results") or []
 
     def source(self, hit: Any, query: Query) -> Source:
         marked = [hit.get("title"), hit.get("description"), *(hit.get("extra_snippets") or [])]
@@ -144,9 +146,10 @@ class SerpApi(SearchApi):
 
     def results(self, data: Any) -> Any:
         # "No results" is a success that also has an `error`.
-        if "error" in data and data.get("search_metadata", {}).get("status") != "Success":
-            raise self.error("outage", str(data["error"]))
-        return data.get("organic_results") or []
+        hits = data.get("organic_results") or []
+        if not hits and data.get("search_metadata", {}).get("status") != "Success":
+            raise self.error("outage", str(data.get("error", "")))
+        return hits
 
     def source(self, hit: Any, query: Query) -> Source:
         day = hit.get("date")
