@@ -8,7 +8,7 @@ from functools import cached_property
 from arklex_search.config.bot import Phrase
 from arklex_search.core.turn import Turn
 from arklex_search.core.types import Intent, Message
-from arklex_search.language.intent import intent_of, is_about_the_bot, is_dispute, is_vague
+from arklex_search.language.intent import intent_of, is_dispute, is_vague
 from arklex_search.language.queries import fit_query
 from arklex_search.language.sentences import sentences
 from arklex_search.language.topic import (
@@ -65,15 +65,7 @@ class Context:
 
 def read_intent(turn: Turn) -> Intent:
     answers = (earlier.content for earlier in reversed(turn.history) if earlier.role == "assistant")
-    intent = intent_of(turn.message, next(answers, ""))
-    # A business's own pages may well answer "where are you based?". A model can tell for itself.
-    open_web = all(
-        worker.uses_web and not getattr(worker.options, "include_domains", None)
-        for worker in turn.setup.workers.values()
-        if worker.looks_up
-    )
-    guesses = intent == "lookup" and open_web and not turn.models.planner
-    return "small_talk" if guesses and is_about_the_bot(turn.message) else intent
+    return intent_of(turn.message, next(answers, ""))
 
 
 def read_context(message: str, said: Sequence[Message], turn: Turn) -> Context:

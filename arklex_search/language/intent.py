@@ -9,7 +9,7 @@ import re
 from arklex_search.core.types import Intent
 from arklex_search.language.detection import LANGUAGE_NAMES
 from arklex_search.language.terms import terms, words
-from arklex_search.language.topic import FILLER, points_back, subjects
+from arklex_search.language.topic import FILLER, subjects
 
 _LONGEST = 200
 _REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|do you know|tell me|please) ")
@@ -89,12 +89,6 @@ _DISPUTE = _Kind(
 )
 _SPECIFIC = re.compile(r"\w .*\b[A-Z]\w|[A-Z]{2}|\d|[\"“]|(?:time|day|date|year) is it")
 _PRONOUN = re.compile(r"\b(?:(?:he|she|they)(?: \w+$)?|its?|that|this|them|those|these|one)\b")
-# The "you" of "how do you make tea?" is anyone, but that of "where are you from?" is the bot.
-_TO_THE_BOT = re.compile(
-    r"\b(?:(?:are|were) you(?! \w+ed to)|you (?:are|were)$|do you (?:like|enjoy)|about yourself"
-    r"|(?:talk|speak|chat)\w* (?:to|with) you|^who .*\byour?(?: \w+)?(?: for| by)?$"
-    r"|(?:^|what (?:is |are )?)your \w+$|your name$|^a (?:\w+ )?joke)\b"
-)
 
 
 def intent_of(message: str, last_answer: str = "") -> Intent:
@@ -116,14 +110,6 @@ def intent_of(message: str, last_answer: str = "") -> Intent:
 def may_be_small_talk(message: str) -> bool:
     """Whether it is worth a model's call to tell."""
     return len(message) <= _LONGEST and bool(_SOCIAL.search(_REQUEST.sub("", _plain(message))))
-
-
-def is_about_the_bot(message: str) -> bool:
-    """Whether it is a short question that no page of the open web can answer."""
-    if len(message) > _LONGEST or _SPECIFIC.search(message) or points_back(message):
-        return False
-    text = _REQUEST.sub("", _plain(message))
-    return bool(_TO_THE_BOT.search(text)) and len(subjects(text)) <= 2 and not is_dispute(message)
 
 
 def is_vague(message: str) -> bool:

@@ -103,13 +103,7 @@ async def test_what_needs_no_lookup_needs_no_model(message, history, intent):
 async def test_a_model_decides_what_may_be_small_talk(message):
     assert (await Planner("MessageWorker").plan(message)).intent == "small_talk"
     assert await Planner("the query").plan(message) == Plan("SearchWorker", "the query")
-
-
-@pytest.mark.parametrize("message", ["Are you vegan?", "Tell me a joke", "Who built you?"])
-async def test_without_a_model_the_open_web_is_not_asked_about_the_bot(message):
-    assert (await Planner().plan(message)).intent == "small_talk"
-    for own in (DOCS, WEB | {"include_domains": "example.org"}):
-        assert (await Planner(workers=(own, TALK)).plan(message)).query == message
+    assert await Planner().plan(message) == Plan("SearchWorker", message)
 
 
 @pytest.mark.parametrize(
