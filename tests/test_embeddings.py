@@ -15,6 +15,7 @@ from langchain_core.embeddings import Embeddings
 
 from arklex_search import Bot, UsageError
 from arklex_search.documents import collection, vectors
+from arklex_search.files import user_folder
 from tests.loopback import Reply
 
 MEANINGS = [("refunds", "money"), ("parking", "car"), ("breakfast", "eat")]
@@ -163,6 +164,12 @@ def test_each_text_is_embedded_once_until_the_model_changes(docs):
     assert another_list.texts == []
     (bot := bot_over(docs, other := Own(turn=1))).prepare()
     assert len(other.texts) == 3 and found(bot)[0] == "docs/a.txt"
+
+
+def test_a_damaged_index_of_another_list_costs_nothing(docs):
+    (user_folder("cache") / "other.sqlite").write_bytes(b"x" * 5000)
+    assert (bot := bot_over(docs, Own())).prepare() == []
+    assert found(bot)[0] == "docs/a.txt"
 
 
 async def test_keywords_answer_meanwhile_and_interrupted_work_is_kept(docs, monkeypatch):

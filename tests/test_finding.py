@@ -5,6 +5,7 @@ import random
 import pytest
 
 from arklex_search import Bot, Source
+from arklex_search.documents.formats import Reading
 from arklex_search.documents.passages import cut
 from arklex_search.testing import ScriptedModel, ScriptedProvider
 from tests.bots import QUESTION, ROOT, prompt_text, said, scripted_bot, source
@@ -108,7 +109,8 @@ def test_cutting_loses_no_word_and_keeps_passages_short():
     ]
     for _ in range(40):
         text = "\n\n".join(rng.choice(blocks)(n) for n in range(rng.randint(1, 6)))
-        passages = [p.text for p in cut("a", "", [Source(url="a", passages=[text])], None).passages]
+        document = cut(Reading([Source(url="a", passages=[text])]), "", None)
+        passages = [passage.text for passage in document.passages]
         assert set(" ".join(passages).split()) == set(text.split())
         assert max(len(passage.split()) for passage in passages) < 330
 

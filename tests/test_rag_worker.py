@@ -42,9 +42,9 @@ def docs(tmp_path):
 def reads(monkeypatch):
     names, real = [], indexer.Indexer._read
 
-    def recording(self, name, file):
+    def recording(self, file):
         names.append(file.path.name)
-        return real(self, name, file)
+        return real(self, file)
 
     monkeypatch.setattr(indexer.Indexer, "_read", recording)
     return names
@@ -151,10 +151,10 @@ def test_a_folder_that_was_away_answers_as_soon_as_it_is_back(docs):
     assert bot.ask("What does parking cost?").status == "answered"
 
 
-def read_or_misbehave(name, file, *rest):
+def read_or_misbehave(file, *rest):
     if file.path.stem == "slow":
         time.sleep(60)
-    return bytes(10**9 * (file.path.stem == "huge")) or read_and_cut(name, file, *rest)
+    return bytes(10**9 * (file.path.stem == "huge")) or read_and_cut(file, *rest)
 
 
 @pytest.mark.parametrize(("name", "lacking"), [("slow", "time"), ("huge", "memory")])
@@ -250,8 +250,8 @@ async def test_interrupted_indexing_keeps_its_work(docs, monkeypatch):
         if done == 1:
             raise asyncio.CancelledError
 
-    def stalling(self, name, file, real=indexer.Indexer._read):
-        return asyncio.Event().wait() if "parking" in name else real(self, name, file)
+    def stalling(self, file, real=indexer.Indexer._read):
+        return asyncio.Event().wait() if file.path.stem == "parking" else real(self, file)
 
     with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
         patch.setattr(indexer.Indexer, "_read", stalling)

@@ -43,8 +43,7 @@ _KEYWORDS_ONLY = "Documents are searched by keywords alone, which misses questio
 
 class Collection:
     def __init__(self, docs: Sequence[DocumentSource], option: Any, config: BotConfig) -> None:
-        self._option = option or embeddings.DEFAULT
-        self._load_model = embeddings.loader(self._option, config.environment)
+        self._option, self._environment = option or embeddings.DEFAULT, config.environment
         named = self._option if isinstance(self._option, str | Path | ModelConfig) else "own"
         self.index = Index(ascii([docs, config.limits.document_bytes, named]))
         self.problem: str | None = None
@@ -56,23 +55,23 @@ class Collection:
         self._vectors: Vectors | None = None
         self._no_vectors: str | None = None
         self._told: str | None = None
-        self._watcher: Progress | None = None
+        self._watcher: Progress = _unwatched
         self._reading: asyncio.Task[None] | None = None
         self._embedding: asyncio.Task[None] | None = None
         self._listed, self._read_at, self._embedded_at = asyncio.Event(), 0.0, 0.0
 
     async def open(self, progress: Progress) -> list[str]:
         """Returns notices, once the documents can be searched by keywords."""
+        embeddings.loader(self._option, self._environment)  # a missing key is an error at once
         await self._read(progress)
         return self._notices
 
     async def wait_for_vectors(self, progress: Progress) -> list[str]:
         self._watcher = progress
         try:
-            if self._embedding and _is_running(self._embedding):
-                await asyncio.shield(self._embedding)
+            await _wait(self._embedding)
         finally:
-            self._watcher = None
+            self._watcher = _unwatched
         return self._news()
 
     def pages(self) -> set[str]:
@@ -84,65 +83,64 @@ class Collection:
         return pages
 
     async def close(self) -> None:
-        await cancel(
-            [task for task in (self._reading, self._embedding) if task and _is_running(task)]
-        )
+        await cancel(_running(self._reading, self._embedding))
 
-    async def compare(self, wordings: list[Wording], turn: Turn | None) -> list[Wording]:
-        """Brings the index up to date, and adds each wording's similarities if there are any."""
+    async def search(
+        self, wordings: list[Wording], turn: Turn | None, find: Callable[[Index, list[Wording]], T]
+    ) -> T:
+        """Calls `find` in a thread, once the index is up to date and the wordings are embedded."""
         await self._freshen()
-        for notice in self._news():
-            logger.warning("%s", notice)
-        try:
-            async with asyncio.timeout(turn.seconds_left / 12 if turn else 5):
-                texts = [wording.text for wording in wordings]
-                found = await self._vectors.compare(texts) if self._vectors else []
-            waiting = not (found or self._no_vectors) and _is_running(self._embedding)
-            cause = "their vectors are still being made" * waiting
-        except Exception as error:  # a vendor's, or the builder's own
-            found, cause = [], f"the embedding model failed with {type(error).__name__}"
-        if turn and cause:
-            turn.warn(f"Documents were searched by keywords alone: {cause}.")
-        return [
-            w._replace(similarities=s) for w, s in zip(wordings, found, strict=False)
-        ] or wordings
-
-    async def look_up(self, work: Callable[[Index], T]) -> T:
+        wordings = await self._with_similarities(wordings, turn)
         try:
             if self.index.corpus.size:
-                return await asyncio.to_thread(work, self.index)
+                return await asyncio.to_thread(find, self.index, wordings)
         except sqlite3.Error:  # the cache was cleared or damaged while we ran
-            await asyncio.shield(self._refresh())
+            self._refresh()
+            await _wait(self._reading)
             with suppress(sqlite3.Error):
-                return await asyncio.to_thread(work, self.index)
+                return await asyncio.to_thread(find, self.index, wordings)
         raise ServiceError("outage", "documents", "no document could be loaded")
+
+    async def _with_similarities(self, wordings: list[Wording], turn: Turn | None) -> list[Wording]:
+        for notice in self._news():
+            logger.warning("%s", notice)
+        waiting = _running(self._embedding) and not self._no_vectors
+        cause = "their vectors are still being made" if waiting else None
+        try:
+            async with asyncio.timeout(turn.seconds_left / 12 if turn else 5):
+                if self._vectors and (compared := await self._vectors.compare(wordings)):
+                    return compared
+        except Exception as error:  # a vendor's, or the builder's own
+            cause = f"the embedding model failed with {type(error).__name__}"
+        if turn and cause:
+            turn.warn(f"Documents were searched by keywords alone: {cause}.")
+        return wordings
 
     async def _freshen(self) -> None:
         """No outdated file may answer. For what replaces it, a turn waits only so long."""
         overdue = time.monotonic() > self._read_at + _REFRESH_SECONDS
-        forked = self._embedding and not (self._embedding.done() or _is_running(self._embedding))
+        forked = self._embedding and not (self._embedding.done() or _running(self._embedding))
         empty = self._roots and not self.index.corpus.size  # as a disk is before it is mounted
         if overdue or forked or empty or self._absent != self._absent_now():
             self._refresh()
-        if _is_running(self._reading):
+        if _running(self._reading):
             await self._listed.wait()
-        await _wait_briefly(self._reading, self._read_at)
+        await _wait(self._reading, until=self._read_at + _PATIENCE_SECONDS)
         if not self._no_vectors:
-            await _wait_briefly(self._embedding, self._embedded_at)
+            await _wait(self._embedding, until=self._embedded_at + _PATIENCE_SECONDS)
 
     def _absent_now(self) -> list[Path]:
         return [root for root in self._roots if not os.path.exists(root)]  # noqa: PTH110
 
-    def _refresh(self) -> asyncio.Task[None]:
+    def _refresh(self) -> None:
         async def refresh() -> None:
             known = set(self._notices)
-            await self._read(lambda *_: None)
+            await self._read(_unwatched)
             for notice in set(self._notices) - known:
                 logger.warning("%s", notice)
 
-        if not (self._reading and _is_running(self._reading)):
+        if not _running(self._reading):
             self._listed, self._reading = asyncio.Event(), _background(refresh())
-        return self._reading
 
     async def _read(self, progress: Progress) -> None:
         self._read_at, self._absent = time.monotonic(), self._absent_now()
@@ -153,7 +151,7 @@ class Collection:
             self._notices, self.index.corpus = [self.problem], self.index.corpus._replace(size=0)
         finally:
             self._listed.set()
-        if self._option != "none" and self.index.corpus.size and not _is_running(self._embedding):
+        if self._option != "none" and self.index.corpus.size and not _running(self._embedding):
             self._embedded_at, self._embedding = time.monotonic(), _background(self._embed())
 
     def _news(self) -> list[str]:
@@ -162,30 +160,24 @@ class Collection:
         return [self._told] if self._told and self._told != told else []
 
     async def _embed(self) -> None:
-        self._no_vectors = await self._make_vectors()
-
-    async def _make_vectors(self) -> str | None:
-        """Returns a notice if it cannot."""
         try:
             local = isinstance(self._option, str | Path)
             require_extra("documents", "onnxruntime" if local else "numpy", "search by meaning")
             if self._option == "local" and self.index.languages[0] not in ("en", None):
                 raise UsageError("the local model reads only English; name another in `embeddings`")
             self._vectors = self._vectors or await asyncio.to_thread(self._new_vectors)
-            await self._vectors.update(
-                lambda *step: self._watcher(*step) if self._watcher else None, not self._absent
-            )
+            await self._vectors.update(lambda *step: self._watcher(*step), prune=not self._absent)
+            self._no_vectors = None
         except ArklexError as error:
-            return f"{_KEYWORDS_ONLY}: {error}"
+            self._no_vectors = f"{_KEYWORDS_ONLY}: {error}"
         except Exception as error:
             cause = without_secrets(one_line(f"{type(error).__name__}: {error}"))[:200]
-            return f"{_KEYWORDS_ONLY}: embedding failed with {cause}"
-        return None
+            self._no_vectors = f"{_KEYWORDS_ONLY}: embedding failed with {cause}"
 
     def _new_vectors(self) -> "Vectors":
         from arklex_search.documents.vectors import Vectors
 
-        return Vectors(self.index, self._load_model())
+        return Vectors(self.index, embeddings.loader(self._option, self._environment)())
 
 
 def _background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -193,11 +185,17 @@ def _background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     return asyncio.create_task(work, context=Context())
 
 
-def _is_running(task: asyncio.Task[None] | None) -> bool:
-    """A task that was running at a fork never ends in the child."""
-    return bool(task and not task.done() and task.get_loop() is asyncio.get_running_loop())
+def _running(*tasks: asyncio.Task[None] | None) -> list[asyncio.Task[None]]:
+    """A task that was running at a fork never ends in the child, so it does not count."""
+    loop = asyncio.get_running_loop()
+    return [task for task in tasks if task and not task.done() and task.get_loop() is loop]
 
 
-async def _wait_briefly(task: asyncio.Task[None] | None, started: float) -> None:
-    if task and _is_running(task):
-        await asyncio.wait([task], timeout=max(started + _PATIENCE_SECONDS - time.monotonic(), 0))
+async def _wait(task: asyncio.Task[None] | None, until: float | None = None) -> None:
+    """The task goes on if the wait is cancelled or its time is up."""
+    if running := _running(task):
+        await asyncio.wait(running, timeout=until and max(until - time.monotonic(), 0))
+
+
+def _unwatched(*_: object) -> None:
+    """Progress that is shown to nobody."""

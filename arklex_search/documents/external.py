@@ -31,7 +31,7 @@ class ExternalRetriever:
     def __init__(self, given: Any) -> None:
         self._make, self._retriever = given, given if hasattr(given, "ainvoke") else None
         user = inspect.signature(given).parameters.get("user") if self._retriever is None else None
-        self.per_user, self._needs_user = bool(user), user and user.default is user.empty
+        self._per_user, self._needs_user = bool(user), user and user.default is user.empty
 
     async def retrieve(self, queries: Sequence[str], turn: Turn) -> list[Source]:
         """The queries' results in turn, each in the retriever's order."""
@@ -42,9 +42,8 @@ class ExternalRetriever:
                 retriever = await self._for(turn.user)
                 results = await asyncio.gather(*map(retriever.ainvoke, queries))
         except TimeoutError:
-            raise ServiceError(
-                "timeout", "retriever", "the retriever did not answer in time"
-            ) from None
+            cause = "the retriever did not answer in time"
+            raise ServiceError("timeout", "retriever", cause) from None
         except Exception as error:  # its text may quote a customer's data
             cause = f"the retriever raised {type(error).__name__}"
             raise ServiceError("outage", "retriever", cause) from error
@@ -54,9 +53,9 @@ class ExternalRetriever:
     async def _for(self, user: str | None) -> Any:
         if self._retriever is not None:
             return self._retriever
-        made = await asyncio.to_thread(self._make, **({"user": user} if self.per_user else {}))
+        made = await asyncio.to_thread(self._make, **({"user": user} if self._per_user else {}))
         made = await made if inspect.isawaitable(made) else made
-        self._retriever = None if self.per_user else made
+        self._retriever = None if self._per_user else made
         return made
 
 

@@ -54,11 +54,8 @@ def _walk(doc: DocumentSource, root: Path, label: str, notices: list[str]) -> It
                 names = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
                 waiting += [(path / n, f"{url}/{one_line(n)}") for n in names if not _is_hidden(n)]
             elif stat.S_ISREG(status.st_mode) and path.suffix.lower() in SUFFIXES:
-                yield File(
-                    path,
-                    doc.address(inner) or url,
-                    f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}",
-                )
+                stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                yield File(path, doc.address(inner) or url, stamp)
             else:
                 other_kinds[path.suffix.lower()].append(url)
         except OSError as error:

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import accumulate
@@ -32,10 +32,10 @@ CREATE VIRTUAL TABLE IF NOT EXISTS search
     USING fts5(terms, content=passages, content_rowid=id, tokenize="ascii tokenchars '.'");
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(search, row);
 CREATE TABLE IF NOT EXISTS vectors (digest INTEGER PRIMARY KEY, vector);
-PRAGMA user_version = 1;
+PRAGMA user_version = 1; -- a write, so that an index that cannot be written fails here
 COMMIT;
 """
-_LISTED = "(SELECT value FROM json_each(?))"
+AMONG_DIGESTS = "digest IN (SELECT value FROM json_each(?))"
 
 
 class Index:
@@ -60,12 +60,11 @@ class Index:
             db.executescript(_SCHEMA)
             return dict(db.execute("SELECT name, stamp FROM documents"))
 
-    def write(self, documents: Sequence[Document], drop: Iterable[str] = ()) -> None:
-        """Replace and drop documents, all at once."""
-        names = [*drop, *(document.name for document in documents)]
+    def write(self, documents: Mapping[str, Document | None]) -> None:
+        """Replace the named documents, all at once. None drops one."""
         with self.connect() as db, db:
             db.execute("BEGIN IMMEDIATE")
-            for name in names:
+            for name in documents:
                 if db.execute("DELETE FROM documents WHERE name = ?", [name]).rowcount:
                     db.execute(
                         "INSERT INTO search (search, rowid, terms)"
@@ -74,7 +73,8 @@ class Index:
                     )
                     db.execute("DELETE FROM passages WHERE document = ?", [name])
             last = db.execute("SELECT coalesce(max(id), 0) FROM passages").fetchone()
-            for name, stamp, language, passages, notices in documents:
+            kept = ((name, *document) for name, document in documents.items() if document)
+            for name, stamp, language, passages, notices in kept:
                 length = sum(passage.terms.count(" ") + 1 for passage in passages)
                 summary = (name, stamp, len(passages), length, language, json.dumps(notices))
                 db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?)", summary)
@@ -84,7 +84,7 @@ class Index:
                 "INSERT INTO search (rowid, terms) SELECT id, terms FROM passages WHERE id > ?",
                 last,
             )
-        self.outdated.difference_update(names)
+        self.outdated.difference_update(documents)
 
     def survey(self) -> dict[str, list[str]]:
         """Bring the statistics up to date, and say what was left out of each document."""
@@ -102,16 +102,18 @@ class Index:
             if notices != "[]" or not size
         }
 
-    def matching(self, wanted: Iterable[str], context: Iterable[str], most: int) -> list[Passage]:
-        """The likeliest passages with a `wanted` term, unranked: FTS5 cannot weigh terms."""
-        if not (asked := self._rarest(wanted)):
-            return []
-        match = f"({asked}) AND ({asked} OR {also})" if (also := self._rarest(context)) else asked
-        best = "(SELECT rowid FROM search(?) ORDER BY bm25(search) LIMIT ?)"
-        return self._passages(f"id IN {best}", match, most)
+    def candidates(
+        self, asked: Iterable[list[str]], context: Iterable[str], digests: Sequence[int], most: int
+    ) -> list[Passage]:
+        """The `most` likeliest passages for each list of terms, and those with the `digests`.
 
-    def with_digests(self, digests: Sequence[int]) -> list[Passage]:
-        return self._passages(f"digest IN {_LISTED}", json.dumps(digests))
+        They are not ranked, since FTS5 cannot weigh terms.
+        """
+        matches = list(filter(None, map(self._rarest, asked)))
+        if also := self._rarest(context):
+            matches = [f"({match}) AND ({match} OR {also})" for match in matches]
+        best = f"id IN (SELECT rowid FROM search(?) ORDER BY bm25(search) LIMIT {most}) OR "
+        return self._passages(best * len(matches) + AMONG_DIGESTS, *matches, json.dumps(digests))
 
     def beside(self, passage: Passage) -> list[Passage]:
         """The passages just before and after it in its section."""
@@ -131,15 +133,17 @@ class Index:
 
     def _passages(self, where: str, *values: object) -> list[Passage]:
         with self.connect() as db:
-            found = map(Passage._make, db.execute(f"SELECT * FROM passages WHERE {where}", values))
+            rows = db.execute(f"SELECT * FROM passages WHERE {where} ORDER BY url, id", values)
+            found = map(Passage._make, rows)
             return [passage for passage in found if passage.document not in self.outdated]
 
     def _rarest(self, wanted: Iterable[str]) -> str:
         """An FTS5 match for any term but the commonest, which cost most and tell least."""
         frequency = self.corpus.document_frequency
         known = sorted((term for term in wanted if frequency[term]), key=frequency.__getitem__)[:30]
-        before = accumulate((frequency[term] for term in known), initial=0)
-        return " OR ".join(f'"{t}"' for t, n in zip(known, before, strict=False) if n < _MATCHES)
+        totals = accumulate(frequency[term] for term in known)
+        affordable = max(sum(total <= _MATCHES for total in totals), 1)
+        return " OR ".join(f'"{term}"' for term in known[:affordable])
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -3,13 +3,14 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import partial
 
 from arklex_search.config.bot import Limits
 from arklex_search.core.worker import Progress
 from arklex_search.documents.folders import File, list_files
+from arklex_search.documents.formats import Reading
 from arklex_search.documents.index import Index, is_damage
 from arklex_search.documents.options import DocumentSource
 from arklex_search.documents.passages import Document, cut, read_and_cut
@@ -55,7 +56,7 @@ class Indexer:
         index.outdated = {*gone, *changed}
         listed.set()
         if gone:
-            await asyncio.to_thread(index.write, [], gone)
+            await asyncio.to_thread(index.write, dict.fromkeys(gone))
         if changed:
             await self._update_files(changed, progress)
         for site in self._docs:
@@ -67,42 +68,37 @@ class Indexer:
         return self._notices
 
     async def _update_files(self, changed: dict[str, File], progress: Progress) -> None:
-        read: list[Document] = []
-        unreadable: list[str] = []
+        waiting, unsaved, saved = iter(changed.items()), dict[str, Document | None](), 0
 
-        async def reader(waiting: Iterator[tuple[str, File]]) -> None:
+        async def reader() -> None:
             for name, file in waiting:
-                try:
-                    read.append(await self._read(name, file))
-                except UsageError as error:  # left out of the index, so it is tried again next time
-                    self._notices.append(f"{file.url}: {error}")
-                    unreadable.append(name)
+                unsaved[name] = await self._read(file)
 
-        waiting, done = iter(changed.items()), 0
-        readers = [asyncio.create_task(reader(waiting)) for _ in range(_READERS)]
+        readers = [asyncio.create_task(reader()) for _ in range(_READERS)]
         try:
-            while done < len(changed):
-                progress("Indexing documents", done, len(changed))
+            while saved < len(changed):
+                progress("Indexing documents", saved, len(changed))
                 for ended in (await asyncio.wait(readers, timeout=_BATCH_SECONDS))[0]:
                     ended.result()
-                if count := len(read) + len(unreadable):
-                    batch = read[:], unreadable[:]
-                    del read[:], unreadable[:]
-                    await asyncio.to_thread(self._index.write, *batch)
-                    done += count
-            progress("Indexing documents", done, done)
+                if batch := {name: unsaved.pop(name) for name in list(unsaved)}:
+                    await asyncio.to_thread(self._index.write, batch)
+                    saved += len(batch)
+            progress("Indexing documents", saved, saved)
         finally:
             await cancel(readers)
 
-    async def _read(self, name: str, file: File) -> Document:
-        work = partial(read_and_cut, name, file, self._limits.document_bytes, self._language)
+    async def _read(self, file: File) -> Document | None:
+        work = partial(read_and_cut, file, self._limits.document_bytes, self._language)
         try:
             async with asyncio.timeout(_FILE_SECONDS):
                 document = await isolated(work, size=int(file.stamp.split()[0]))
+        except UsageError as error:  # left out of the index, so it is tried again next time
+            self._notices.append(f"{file.url}: {error}")
+            return None
         except (ServiceError, TimeoutError) as error:
             lacking = "time" if isinstance(error, TimeoutError) else "memory"
             notice = f"reading it takes too much {lacking}; split it into smaller files"
-            return Document(name, _given_up(file), notices=[notice])
+            return Document(_given_up(file), notices=[notice])
         self._language = document.language
         return document
 
@@ -120,14 +116,15 @@ class Indexer:
 
         def write() -> None:
             now, pages = str(time.time()), found.pages.items()
-            documents = [cut(f"{start} {url}", now, page, self._language) for url, page in pages]
-            self._index.write(documents, kept if found.complete else ())
+            read = {
+                f"{start} {url}": cut(Reading(page), now, self._language) for url, page in pages
+            }
+            self._index.write(dict.fromkeys(kept if found.complete else ()) | read)
 
         await asyncio.to_thread(write)
-        keeps = kept and not found.pages and not found.complete
-        self._notices += (
-            each + "; its earlier pages are kept" * bool(keeps) for each in found.notices
-        )
+        unreachable = kept and not found.pages and not found.complete
+        ending = "; its earlier pages are kept" if unreachable else ""
+        self._notices += (notice + ending for notice in found.notices)
 
 
 def _given_up(file: File) -> str:

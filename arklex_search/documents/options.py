@@ -20,22 +20,24 @@ from arklex_search.config.options import ExistingPath, OneOrMore, Options
 from arklex_search.text.urls import host_of
 
 
-def _path_or_address(source: str | Path, info: ValidationInfo) -> str | Path:
-    if "://" not in (typed := str(source).strip()):
-        if not typed:
-            raise ValueError("must name a file, a folder or a web address")
-        return TypeAdapter(ExistingPath).validate_python(typed, context=info.context)
-    if host_of(typed) is None:
+def _web_address(url: str) -> str:
+    if host_of(url := url.strip()) is None:
         raise ValueError("must be an http:// or https:// address with no password in it")
-    return typed[:5].lower() + typed[5:].replace(" ", "%20")
+    return url
+
+
+def _path_or_address(source: str | Path, info: ValidationInfo) -> str | Path:
+    if not (typed := str(source).strip()):
+        raise ValueError("must name a file, a folder or a web address")
+    if "://" not in typed:
+        return TypeAdapter(ExistingPath).validate_python(typed, context=info.context)
+    return _web_address(typed[:5].lower() + typed[5:]).replace(" ", "%20")
 
 
 def _template(url: str) -> str:
-    if host_of(url := url.strip()) is None:
-        raise ValueError("must be an http:// or https:// address with no password in it")
     if re.search("[{}]", re.sub(r"\{(path|page|name)\}", "", url)):
         raise ValueError("may hold only {path}, {page} and {name} in braces")
-    return url
+    return _web_address(url)
 
 
 class DocumentSource(Options):
@@ -65,19 +67,15 @@ class DocumentSource(Options):
 
     def address(self, path: PurePath) -> str | None:
         """Where the file at this path in the folder is published."""
-        page = (
-            path.parent
-            if path.stem.lower() in ("index", "_index", "readme")
-            else path.with_suffix("")
-        )
+        if not (url := self.url):
+            return None
+        if "{" not in url and Path(self.source).is_dir():
+            url += "/{path}"
+        is_front = path.stem.lower() in ("index", "_index", "readme")
+        page = path.parent if is_front else path.with_suffix("")
         parts = {"path": path.as_posix(), "page": "/".join(page.parts), "name": path.stem}
-        url = self.url
-        if url and "{" not in url and Path(self.source).is_dir():
-            url = url.rstrip("/") + "/{path}"
-        url = url and url.format_map(
-            {name: quote(os.fsencode(part)) for name, part in parts.items()}
-        )
-        return url and re.sub(r"(?<!:)//", "/", url)
+        url = url.format_map({name: quote(os.fsencode(part)) for name, part in parts.items()})
+        return re.sub(r"(?<!:)/{2,}", "/", url)
 
 
 DocsEntry = Annotated[

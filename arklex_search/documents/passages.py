@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-from arklex_search.core.types import Source
 from arklex_search.documents.folders import File
-from arklex_search.documents.formats import read_file
+from arklex_search.documents.formats import Reading, read_file
 from arklex_search.evidence.passages import passages
 from arklex_search.language.detection import language_of
 from arklex_search.language.keywords import keywords, without_link_targets
@@ -32,19 +31,18 @@ class Passage(NamedTuple):
 class Document(NamedTuple):
     """A file or a page. It is read again once its `stamp` no longer holds."""
 
-    name: str
     stamp: str
     language: str | None = None
     passages: Sequence[Passage] = ()
     notices: Sequence[str] = ()
 
 
-def read_and_cut(name: str, file: File, max_bytes: int, usual_language: str | None) -> Document:
-    sections, notices = read_file(file.path, file.url, max_bytes)
-    return cut(name, file.stamp, sections, usual_language)._replace(notices=list(notices))
+def read_and_cut(file: File, max_bytes: int, usual_language: str | None) -> Document:
+    return cut(read_file(file.path, file.url, max_bytes), file.stamp, usual_language)
 
 
-def cut(name: str, stamp: str, sections: Sequence[Source], usual_language: str | None) -> Document:
+def cut(reading: Reading, stamp: str, usual_language: str | None) -> Document:
+    sections, notices = reading
     sample = " ".join(text[:1000] for section in sections[:20] for text in section.passages)
     language, found = language_of(sample) or usual_language, []
     for section in sections:
@@ -54,7 +52,7 @@ def cut(name: str, stamp: str, sections: Sequence[Source], usual_language: str |
             terms = " ".join(keywords(whole, language))
             digest = int.from_bytes(blake2b(whole.encode(), digest_size=7).digest())
             found.append(Passage(section.url, section.title, published, text, terms, digest))
-    return Document(name, stamp, language, found)
+    return Document(stamp, language, found, notices)
 
 
 def searchable(title: str, text: str) -> str:

@@ -24,7 +24,6 @@ _UNRELATED = 0.2  # a cosine that says nothing
 _KEY_TERMS = 10
 _SAID_BY = {"user": 0.2, "assistant": 0.1}
 _PER_TURN_BACK = 0.4
-_FEEDBACK = 0.4
 # Factors: on the page just cited, below a better one of its section, and next to the very best.
 _JUST_CITED, _SAME_SECTION, _NEIGHBOUR = 1.1, 0.8, 0.8
 
@@ -72,10 +71,8 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
     context = _context(index, history)
     near = [each.similarities for each in wordings if each.similarities]
     also = () if near else context  # it makes the match several times as slow
-    found = [p for terms in asked for p in index.matching(terms, also, _CANDIDATES)]
-    if near:
-        found += index.with_digests([d for each in near for d in each.nearest(_CANDIDATES)])
-    passages = sorted(set(found), key=lambda passage: (passage.url, passage.id))
+    nearest = [digest for each in near for digest in each.nearest(_CANDIDATES)]
+    passages = index.candidates(asked, also, nearest, _CANDIDATES)
     held = [passage.terms.split() for passage in passages]
 
     scores, confidence = [0.0] * len(passages), [0.0] * len(passages)
@@ -93,8 +90,6 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
             scores[i] += wording.weight * (_BY_MEANING * meaning + (1 - _BY_MEANING) * by_words[i])
             confidence[i] = max(confidence[i], wording.finds * _confidence(rare, held[i], cosine))
 
-    if scores and not near:
-        scores = _with_feedback(index, held, scores)
     cited = {_page(source.url) for message in history[-1:] for source in message.sources}
     hits, sections = [], set[tuple[str, str]]()
     for score, passage, sure in sorted(
@@ -107,22 +102,6 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
     return sorted(hits, key=lambda hit: -hit.score)
 
 
-def _with_feedback(index: Index, held: Sequence[list[str]], scores: list[float]) -> list[float]:
-    """For want of vectors, the best passages' key terms lift others that say the same."""
-    best, uses = (
-        nlargest(4, range(len(held)), key=scores.__getitem__),
-        defaultdict[str, float](float),
-    )
-    for i in best:
-        for term in held[i]:
-            uses[term] += scores[i] ** 2 / len(held[i])
-    lifts = _scaled(bm25(_key_terms(index, uses, held_by=2), held, index.corpus))
-    lifts[best[0]] = 1  # or a cluster of near misses could displace it
-    return [
-        s and s + _FEEDBACK * scores[best[0]] * lift for s, lift in zip(scores, lifts, strict=True)
-    ]
-
-
 def _confidence(rare: Mapping[str, float], held: Sequence[str], cosine: float | None) -> float:
     """The share of the question's words that a passage holds, rare ones counting most.
 
@@ -133,20 +112,15 @@ def _confidence(rare: Mapping[str, float], held: Sequence[str], cosine: float | 
 
 
 def _context(index: Index, history: Sequence[Message]) -> dict[str, float]:
-    """The key terms of the last few messages, weighing less the older they are."""
+    """The last few messages' terms that are rare in the index, weighing less with age."""
+    frequency, idf = index.corpus.document_frequency, index.corpus.idf
     context = defaultdict[str, float](float)
     for age, message in enumerate(reversed(history[-6:])):
         uses = Counter(keywords(message.content[:2000], index.languages[0]))
-        for term in _key_terms(index, uses, held_by=1):
+        worth = {term: n * idf(term) for term, n in uses.items() if frequency[term]}
+        for term in nlargest(_KEY_TERMS, worth, key=worth.__getitem__):
             context[term] += _SAID_BY[message.role] * _PER_TURN_BACK ** (age // 2)
     return context
-
-
-def _key_terms(index: Index, uses: Mapping[str, float], held_by: int) -> dict[str, float]:
-    """The terms that are much used here and rare in the index, yet in `held_by` passages."""
-    frequency, idf = index.corpus.document_frequency, index.corpus.idf
-    worth = {term: n * idf(term) for term, n in uses.items() if frequency[term] >= held_by}
-    return {term: worth[term] for term in nlargest(_KEY_TERMS, worth, key=worth.__getitem__)}
 
 
 def _source(hits: Sequence[Hit]) -> Source:
@@ -155,14 +129,9 @@ def _source(hits: Sequence[Hit]) -> Source:
     in_order = enumerate(sorted((hit.passage.id or 0, hit.passage.text) for hit in hits))
     runs = groupby(in_order, key=lambda item: item[1][0] - item[0])
     texts = ["\n\n".join(text for _, (_, text) in run) for _, run in runs]
-    return Source.model_validate(
-        {
-            **best._asdict(),
-            "kind": "document",
-            "confidence": round(hits[0].confidence, 3),
-            "passages": sorted(texts, key=lambda text: best.text not in text),
-        }
-    )
+    texts.sort(key=lambda text: best.text not in text)
+    found = {"kind": "document", "confidence": round(hits[0].confidence, 3), "passages": texts}
+    return Source.model_validate(best._asdict() | found)
 
 
 def _page(url: str) -> str:

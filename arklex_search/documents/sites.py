@@ -4,7 +4,7 @@ import asyncio
 import mimetypes
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -88,20 +88,18 @@ async def crawl(site: DocumentSource, max_bytes: int, progress: Callable[[int], 
             result.notices += [f"{one_line(url)}: {notice}" for notice in reading.notices]
             progress(len(result.pages))
         if reading is None or follows_links:
-            waiting += await asyncio.to_thread(_unseen, filter(allow, links), seen)
+            await asyncio.to_thread(waiting.extend, _unseen(filter(allow, links), seen))
         waiting.sort(key=lambda link: (not link.startswith(start), "sitemap" not in link))
     if not result.pages and not result.notices:
         result.notices.append(f"{start}: the sitemap names no page of this site")
     return result
 
 
-def _unseen(links: Iterable[str], seen: set[str]) -> list[str]:
-    new: dict[str, str] = {}
+def _unseen(links: Iterable[str], seen: set[str]) -> Iterator[str]:
     for link in links:
         if (key := canonical_url(link)) not in seen:
-            new.setdefault(key, link)
-    seen.update(new)
-    return list(new.values())
+            seen.add(key)
+            yield link
 
 
 def _may_pass(error: ArklexError) -> bool:
@@ -134,8 +132,7 @@ def _read(page: Fetched, max_bytes: int) -> tuple[Reading | None, list[str]]:
         with suppress(ValueError):
             url = urldefrag(address).url
             kind = mimetypes.guess_type(urlsplit(url).path)[0] or "html"
-            if url.startswith("http") and (
-                (reading is None and "xml" in kind) or _READABLE.search(kind)
-            ):
+            is_sitemap = reading is None and "xml" in kind
+            if url.startswith("http") and (is_sitemap or _READABLE.search(kind)):
                 links.append(url)
     return reading, links

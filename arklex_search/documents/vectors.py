@@ -4,48 +4,44 @@ import asyncio
 import json
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from arklex_search.core.worker import Progress
-from arklex_search.documents.index import Index
+from arklex_search.documents.index import AMONG_DIGESTS, Index
 from arklex_search.documents.passages import searchable
-
-if TYPE_CHECKING:
-    from langchain_core.embeddings import Embeddings
+from arklex_search.documents.retrieval import Wording
 
 _BATCH = 64
 _PROBE, _PROBE_TEXT = -1, "Which model made these vectors?"
-_LACKING = "SELECT DISTINCT digest FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
-_LISTED = "digest IN (SELECT value FROM json_each(?))"
-_IN_USE = "FROM vectors WHERE digest IN (SELECT digest FROM passages)"
+_SAVE = "INSERT OR REPLACE INTO vectors VALUES (?, ?)"
+_IN_USE = "digest IN (SELECT digest FROM passages)"
+_LACKING = "SELECT digest FROM passages EXCEPT SELECT digest FROM vectors"
 
 
-class Similarities:
-    """How near one text is to each passage."""
+class Similarities(NamedTuple):
+    """How near one text is to each passage. The digests are sorted."""
 
-    def __init__(self, digests: NDArray[Any], cosines: NDArray[Any]) -> None:
-        self._digests, self._cosines = digests, cosines
+    digests: NDArray[Any]
+    cosines: NDArray[Any]
 
     def nearest(self, most: int) -> list[int]:
-        best = np.argpartition(-self._cosines, min(most, len(self._cosines) - 1))[:most]
-        digests: list[int] = self._digests[best].tolist()
-        return digests
+        best = np.argpartition(-self.cosines, min(most, len(self.cosines) - 1))[:most]
+        return list(map(int, self.digests[best]))
 
     def of(self, digests: Sequence[int]) -> list[float | None]:
         """None for a passage whose vector is yet to be made."""
-        rows = np.searchsorted(self._digests, digests).clip(max=len(self._digests) - 1)
-        found = zip(
-            digests, self._digests[rows].tolist(), self._cosines[rows].tolist(), strict=True
-        )
-        return [cosine if wanted == held else None for wanted, held, cosine in found]
+        rows = np.searchsorted(self.digests, digests).clip(max=len(self.digests) - 1)
+        known = dict(zip(self.digests[rows].tolist(), self.cosines[rows].tolist(), strict=True))
+        return list(map(known.get, digests))
 
 
 class Vectors:
-    def __init__(self, index: Index, model: "Embeddings") -> None:
+    def __init__(self, index: Index, model: Embeddings) -> None:
         self._index, self._model = index, model
         self._table: tuple[NDArray[Any], NDArray[Any]] | None = None
 
@@ -60,85 +56,76 @@ class Vectors:
                 progress("Embedding passages", done, len(lacking))
                 await self._embed(lacking[done : done + _BATCH])
             progress("Embedding passages", len(lacking), len(lacking))
-            lacking = await asyncio.to_thread(self._lacking, probe, False)
+            lacking = await asyncio.to_thread(self._lacking, probe, prune=False)
         await asyncio.to_thread(self._load, len(probe))
 
-    async def compare(self, texts: Sequence[str]) -> list[Similarities]:
-        """Nothing, until there are vectors."""
+    async def compare(self, wordings: Sequence[Wording]) -> list[Wording]:
+        """The wordings with their similarities. Nothing, until there are vectors."""
         if not self._table:
             return []
         digests, matrix = self._table
-        asked = _unit(await asyncio.gather(*map(self._model.aembed_query, texts)))
-        # Not `@`: the threads of BLAS would spin on after so small a job.
-        return await asyncio.to_thread(
-            lambda: [Similarities(digests, np.einsum("ij,j", matrix, each)) for each in asked]
-        )
+        asked = _unit(await asyncio.gather(*(self._model.aembed_query(w.text) for w in wordings)))
+        # One pass over the matrix, and not `@`: the threads of BLAS would spin on after it.
+        cosines = await asyncio.to_thread(np.vecdot, matrix[:, None], asked)
+        pairs = zip(wordings, cosines.T, strict=True)
+        return [w._replace(similarities=Similarities(digests, column)) for w, column in pairs]
 
     async def _embed(self, digests: list[int]) -> None:
-        def read() -> dict[int, str]:
-            with self._index.connect() as db:
-                query = f"SELECT digest, title, text FROM passages WHERE {_LISTED}"
-                rows = db.execute(query, [json.dumps(digests)])
-                return {digest: searchable(title, text) for digest, title, text in rows}
+        if texts := await asyncio.to_thread(self._texts, digests):
+            vectors = _unit(await self._model.aembed_documents([*texts.values()]))
+            await asyncio.to_thread(self._save, [*texts], vectors.astype(np.float16))
 
-        def write(vectors: NDArray[Any]) -> None:
-            with self._index.connect() as db, db:
-                rows = zip(texts, map(np.ndarray.tobytes, vectors.astype(np.float16)), strict=True)
-                db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    def _texts(self, digests: list[int]) -> dict[int, str]:
+        with self._index.connect() as db:
+            query = f"SELECT digest, title, text FROM passages WHERE {AMONG_DIGESTS}"
+            rows = db.execute(query, [json.dumps(digests)])
+            return {digest: searchable(title, text) for digest, title, text in rows}
 
-        if texts := await asyncio.to_thread(read):
-            await asyncio.to_thread(
-                write, _unit(await self._model.aembed_documents([*texts.values()]))
-            )
+    def _save(self, digests: list[int], vectors: NDArray[Any]) -> None:
+        with self._index.connect() as db, db:
+            rows = zip(digests, map(np.ndarray.tobytes, vectors), strict=True)
+            db.executemany(_SAVE, rows)
 
     def _lacking(self, probe: NDArray[Any], prune: bool) -> list[int]:
+        """The digests to embed. Another model's vectors go; with `prune`, unused ones too."""
         with self._index.connect() as db:
-            with db:
-                if not _made_by(probe, db):
-                    self._table = None
-                    db.execute("DELETE FROM vectors")
-                    db.execute(
-                        "INSERT OR REPLACE INTO vectors VALUES (?, ?)", [_PROBE, probe.tobytes()]
-                    )
-                elif prune:
-                    unused = "digest != ? AND digest NOT IN (SELECT digest FROM passages)"
-                    db.execute(f"DELETE FROM vectors WHERE {unused}", [_PROBE])
-            # Another `docs` list, as in a config that is being compared, may hold the same texts.
-            path = self._index.path
-            for other in (
-                set(path.parent.glob("*.sqlite")) - {path}
-                if db.execute(_LACKING).fetchone()
-                else ()
-            ):
-                with (
-                    suppress(sqlite3.Error),
-                    closing(
-                        sqlite3.connect(f"{other.absolute().as_uri()}?mode=ro", uri=True)
-                    ) as theirs,
-                    db,
-                ):
-                    if _made_by(probe, theirs):
-                        wanted = json.dumps([digest for (digest,) in db.execute(_LACKING)])
-                        found = theirs.execute(f"SELECT * FROM vectors WHERE {_LISTED}", [wanted])
-                        db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
+            if not _made_by(probe, db, "main"):
+                self._table = None
+                db.execute("DELETE FROM vectors")
+                db.execute(_SAVE, [_PROBE, probe.tobytes()])
+            elif prune:
+                db.execute(f"DELETE FROM vectors WHERE digest != ? AND NOT {_IN_USE}", [_PROBE])
+            db.commit()
+            if db.execute(_LACKING).fetchall():
+                self._borrow(probe)
             return [digest for (digest,) in db.execute(_LACKING)]
+
+    def _borrow(self, probe: NDArray[Any]) -> None:
+        """Another `docs` list, as in a config that is being compared, may hold the same texts."""
+        for other in set(self._index.path.parent.glob("*.sqlite")) - {self._index.path}:
+            with self._index.connect() as db, suppress(sqlite3.Error), db:
+                db.execute("ATTACH ? AS other", [f"{other.absolute().as_uri()}?mode=ro"])
+                if _made_by(probe, db, "other"):
+                    # Read first: to hold its lock while we wait for ours could deadlock.
+                    rows = db.execute(f"SELECT * FROM other.vectors WHERE digest IN ({_LACKING})")
+                    db.executemany(_SAVE, rows.fetchall())
 
     def _load(self, width: int) -> None:
         with self._index.connect() as db:
             db.execute("BEGIN")
-            rows = db.execute(f"SELECT digest {_IN_USE} ORDER BY digest")
+            rows = db.execute(f"SELECT digest FROM vectors WHERE {_IN_USE} ORDER BY digest")
             digests = np.fromiter((digest for (digest,) in rows), np.int64)
             if self._table and np.array_equal(digests, self._table[0]):
                 return
-            rows = db.execute(f"SELECT vector {_IN_USE} ORDER BY digest")
+            rows = db.execute(f"SELECT vector FROM vectors WHERE {_IN_USE} ORDER BY digest")
             vectors = (np.frombuffer(vector, np.float16) for (vector,) in rows)
             matrix = np.fromiter(vectors, np.dtype((np.float32, width)), len(digests))
         self._table = (digests, matrix) if len(digests) else None
 
 
-def _made_by(probe: NDArray[Any], db: sqlite3.Connection) -> bool:
+def _made_by(probe: NDArray[Any], db: sqlite3.Connection, schema: str) -> bool:
     """A model can change behind its name, so it is known by its vector for one fixed text."""
-    row = db.execute("SELECT vector FROM vectors WHERE digest = ?", [_PROBE]).fetchone()
+    row = db.execute(f"SELECT vector FROM {schema}.vectors WHERE digest = ?", [_PROBE]).fetchone()
     stored = np.frombuffer(row[0] if row else b"", np.float32)
     return stored.shape == probe.shape and bool(stored @ probe > 0.98)
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
@@ -38,14 +39,10 @@ class Group(BaseModel):
 
 def grouped(kind: str, asked: Sequence[Asked], most: int) -> list[Group]:
     """The largest groups. Each forms around its commonest question, and takes its id from it."""
-    by_query, same = (
-        defaultdict[str, list[Asked]](list),
-        defaultdict[frozenset[str], list[Asked]](list),
-    )
+    key_of = cache(lambda query: frozenset(terms(query)) - FILLER or frozenset([query.casefold()]))
+    same = defaultdict[frozenset[str], list[Asked]](list)
     for each in asked:
-        by_query[each.query].append(each)
-    for query, them in by_query.items():
-        same[frozenset(terms(query)) - FILLER or frozenset([query.casefold()])] += them
+        same[key_of(each.query)].append(each)
     frequency = Counter(term for key in same for term in key)
     weight = {term: math.log(2 + len(same) / n) ** 2 for term, n in frequency.items()}
 
@@ -53,19 +50,18 @@ def grouped(kind: str, asked: Sequence[Asked], most: int) -> list[Group]:
     sizes, holding = dict[frozenset[str], float](), defaultdict[str, list[frozenset[str]]](list)
     for key in sorted(same, key=lambda key: (-len(same[key]), len(key))):
         size = sum(map(weight.__getitem__, key))
-        shared = sorted(
-            (term for term in key if frequency[term] > 1), key=lambda t: (frequency[t], t)
-        )
+        shared = [term for term in sorted(key) if frequency[term] > 1]
+        shared.sort(key=frequency.__getitem__)
         best, leader = _ALIKE, key
         for other in dict.fromkeys(chain(*(holding[term] for term in shared[:_KEY_TERMS]))):
-            if (
-                cosine := sum(map(weight.__getitem__, key & other)) / math.sqrt(size * sizes[other])
-            ) > best:
+            cosine = sum(map(weight.__getitem__, key & other)) / math.sqrt(size * sizes[other])
+            if cosine > best:
                 best, leader = cosine, other
         if leader is key:
             sizes[key] = size
             for term in shared:
-                holding[term] += [key] * (len(holding[term]) < _CANDIDATES)
+                if len(holding[term]) < _CANDIDATES:
+                    holding[term].append(key)
         groups.setdefault(leader, []).extend(same[key])
     largest = sorted(groups, key=lambda key: -len(groups[key]))[:most]
     return [_group(f"{kind} {sorted(key)}", groups[key]) for key in largest]

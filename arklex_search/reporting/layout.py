@@ -30,19 +30,17 @@ def tables(report: Report, most: int) -> Iterator[Table]:
 
     yield counts("Turns by outcome", report.outcomes)
     workers = report.by_worker.items()
-    yield Table(
-        "Turns by worker",
-        [Row(sum(n.values()), name or "none", outcomes(n)) for name, n in workers],
-    )
+    rows = [Row(sum(n.values()), name or "none", outcomes(n)) for name, n in workers]
+    yield Table("Turns by worker", rows)
     yield counts("How conversations ended", report.conversations)
     totals = {
-        f"seconds to the first token, {name}": s for name, s in report.first_token_seconds.items()
+        **{f"seconds to the first token, {at}": s for at, s in report.first_token_seconds.items()},
+        **{name.replace("_", " "): n for name, n in report.usage.items()},
+        "handoffs": report.handoffs,
+        **{f"thumbs {name}": n for name, n in report.ratings.items()},
+        **report.actions,
     }
-    totals |= {name.replace("_", " "): n for name, n in report.usage.items()}
-    totals |= {"handoffs": report.handoffs} | {
-        f"thumbs {name}": n for name, n in report.ratings.items()
-    }
-    yield Table("Totals", [Row(n, name) for name, n in (totals | report.actions).items()], False)
+    yield Table("Totals", [Row(n, name) for name, n in totals.items()], comparable=False)
     for title, groups in [
         ("Unanswered questions", report.unanswered),
         ("Answers with a sentence that no source backs", report.marked),
@@ -51,9 +49,9 @@ def tables(report: Report, most: int) -> Iterator[Table]:
         yield Table(title, list(map(_row, groups[:most])))
     yield counts("Documents most cited", report.most_cited)
     never = report.never_cited
-    more = (f"and {len(never) - most:,} more",) * (len(never) > most)
+    more = [f"and {len(never) - most:,} more"] if len(never) > most else []
     listed = Row(len(never), "documents", (*map(_short, never[:most]), *more))
-    yield Table("Never cited", [listed] * bool(never), False)
+    yield Table("Never cited", [listed] if never else [], comparable=False)
 
 
 def _row(group: Group) -> Row:

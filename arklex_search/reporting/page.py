@@ -26,11 +26,10 @@ def html_page(report: Report, title: str) -> str:
 
 
 def _draw_days(section: Element, report: Report) -> None:
-    _add(section, "h2", "Turns each day")
-    chart = SubElement(
-        section, "div", {"class": "days", "role": "img", "aria-label": "Turns each day"}
-    )
-    most = max((sum(counts.values()) for counts in report.by_day.values()), default=1)
+    heading = "Turns each day"
+    _add(section, "h2", heading)
+    chart = SubElement(section, "div", {"class": "days", "aria-label": heading}, role="img")
+    most = max((sum(counts.values()) for counts in report.by_day.values()), default=0)
     first = max(report.first_day, min(report.by_day, default=report.last_day) - timedelta(30))
     for day in (first + timedelta(n) for n in range((report.last_day - first).days + 1)):
         column = SubElement(chart, "div")
@@ -38,7 +37,7 @@ def _draw_days(section: Element, report: Report) -> None:
             look = {"class": outcome, "style": f"height: {count / most:.1%}"}
             SubElement(column, "div", look, title=f"{day}: {count:,} {outcome}")
     axis = SubElement(section, "p", {"class": "axis"})
-    for label in (str(first), f"at most {most * bool(report.turns):,} a day", str(report.last_day)):
+    for label in (str(first), f"at most {most:,} a day", str(report.last_day)):
         _add(axis, "span", label)
     legend = SubElement(section, "p")
     for outcome in OUTCOMES:

@@ -66,32 +66,23 @@ def report(stored: Conversations, last_day: date, days: int) -> Report:
             status = "no_evidence"
         by_day[created.date()][status] += 1
         by_worker[answer["worker"]][status] += 1
-        for name, spent in answer["usage"].items():
-            usage[name] += spent
+        usage.update(answer["usage"])
         if "first_text" in answer["timings"]:
             waits.append(answer["timings"]["first_text"])
         if rating:
             ratings[rating] += 1
         if not answer.get("handoff"):
             endings[conversation] = _ending(status, rating)
-
-        numbers = {
-            n for claim in answer["claims"] for n in claim["sources"] if status == "answered"
+        if status == "answered":
+            cited.update(_cited_pages(answer))
+        went_badly = {
+            "unanswered": queries and status == "no_evidence",
+            "marked": any(claim["verdict"] == "unsupported" for claim in answer["claims"]),
+            "disliked": rating == "down",
         }
-        documents = (s for s in answer["sources"] if s["n"] in numbers and s["kind"] == "document")
-        for page in {source["url"].partition("#")[0] for source in documents}:
-            cited[page] += 1
-        kinds = ["unanswered"] * bool(queries and status == "no_evidence") + ["disliked"] * (
-            rating == "down"
-        )
-        kinds += ["marked"] * any(claim["verdict"] == "unsupported" for claim in answer["claims"])
-        for kind in kinds:
-            query = " ".join(dict.fromkeys(queries)) or message
-            if query != message and query.startswith(message) and len(subjects(message)) > 1:
-                query = message  # with no model, the rest is words of the question before it
-            trouble[kind].append(
-                Asked(message, query[:_QUERY_CHARS], conversation, number, comment or "")
-            )
+        for kind in filter(went_badly.get, went_badly):
+            asked = Asked(message, _query(message, queries), conversation, number, comment or "")
+            trouble[kind].append(asked)
 
     waits.sort()
     shares = {"median": 0.5, "p95": 0.95} if waits else {}
@@ -103,9 +94,7 @@ def report(stored: Conversations, last_day: date, days: int) -> Report:
         outcomes={status: outcomes[status] for status in OUTCOMES},
         by_day=dict(by_day),
         by_worker=dict(sorted(by_worker.items(), key=lambda each: -each[1].total())),
-        first_token_seconds={
-            name: waits[int(share * len(waits))] for name, share in shares.items()
-        },
+        first_token_seconds={at: waits[int(share * len(waits))] for at, share in shares.items()},
         usage=usage,
         handoffs=len(handoffs),
         ratings=ratings,
@@ -113,16 +102,14 @@ def report(stored: Conversations, last_day: date, days: int) -> Report:
         conversations=dict(Counter(endings.values()).most_common()),
         **{kind: grouped(kind, asked, _GROUPS) for kind, asked in trouble.items()},
         most_cited=dict(cited.most_common(_MOST_CITED)),
-        never_cited=sorted(_documents(stored) - cited.keys()),
+        never_cited=sorted(set(_documents(stored)) - cited.keys()),
     )
 
 
 def as_task(group: Group, stored: Conversations) -> dict[str, Any]:
     """A task file that asks each wording again, after the two messages that led up to it."""
-    expect = {
-        "status": "answered",
-        "not_contains": [f"[{Turn(stored.bot.setup).phrase('unverified')}]"],
-    }
+    mark = f"[{Turn(stored.bot.setup).phrase('unverified')}]"
+    expect = {"status": "answered", "not_contains": [mark]}
     conversations = []
     for asked in group.examples:
         user, earlier = stored.store.lead_up(asked.conversation, asked.number, 2)
@@ -135,6 +122,19 @@ def as_task(group: Group, stored: Conversations) -> dict[str, Any]:
         )
     config = {"config": str(path.resolve())} if (path := stored.bot.config.path) else {}
     return config | {"conversations": conversations}
+
+
+def _cited_pages(answer: dict[str, Any]) -> set[str]:
+    numbers = {n for claim in answer["claims"] for n in claim["sources"]}
+    cited = (source for source in answer["sources"] if source["n"] in numbers)
+    return {source["url"].partition("#")[0] for source in cited if source["kind"] == "document"}
+
+
+def _query(message: str, queries: list[str]) -> str:
+    query = " ".join(dict.fromkeys(queries)) or message
+    if query != message and query.startswith(message) and len(subjects(message)) > 1:
+        query = message  # with no model, the rest is words of the question before it
+    return query[:_QUERY_CHARS]
 
 
 def _ending(status: str, rating: str | None) -> str:
@@ -160,11 +160,7 @@ def _actions(stored: Conversations, span: tuple[datetime, datetime]) -> Counter[
         return Counter(f"{each['action']} {each['status']}" for each in map(from_json, records))
 
 
-def _documents(stored: Conversations) -> set[str]:
-    readers = (worker for worker in stored.bot.workers.values() if isinstance(worker, RAGWorker))
-    options = (worker.options for worker in readers if worker.options.docs)
-    return {
-        page
-        for each in options
-        for page in Collection(each.docs, each.embeddings, stored.bot.config).pages()
-    }
+def _documents(stored: Conversations) -> Iterator[str]:
+    for worker in stored.bot.workers.values():
+        if isinstance(worker, RAGWorker) and (docs := worker.options.docs):
+            yield from Collection(docs, worker.options.embeddings, stored.bot.config).pages()

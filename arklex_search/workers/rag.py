@@ -1,6 +1,6 @@
 """Answering from the builder's own documents."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -11,13 +11,7 @@ from arklex_search.core.generator import ToolGenerator
 from arklex_search.core.state import MessageState
 from arklex_search.core.turn import Turn, current_turn
 from arklex_search.core.types import Message, Source
-from arklex_search.core.worker import (
-    BaseWorker,
-    Graph,
-    Progress,
-    chain,
-    standalone_query,
-)
+from arklex_search.core.worker import BaseWorker, Graph, Progress, chain, standalone_query
 from arklex_search.documents.collection import Collection
 from arklex_search.documents.embeddings import EmbeddingsOption
 from arklex_search.documents.external import ExternalRetriever, RetrieverOption
@@ -77,9 +71,8 @@ class RAGWorker(BaseWorker):
         described = await super().relevance(query)
         if not self.collection:
             return described
-        wordings = await self.collection.compare([Wording(query, 1)], None)
         try:
-            hits = await self.collection.look_up(lambda index: rank(index, wordings))
+            hits = await self.collection.search([Wording(query, 1)], None, rank)
         except ServiceError:
             hits = []
         return max([described, *(hit.confidence for hit in hits)])
@@ -94,25 +87,22 @@ class RAGWorker(BaseWorker):
         # As one of several steps it is asked only its part, but the whole has the user's words.
         whole = not turn.sources_only
         typed = fit_query(state["message"] if whole else turn.message, QUERY_CHARS)
-        wordings = [
-            Wording(query, 1),
-            Wording(typed, _AS_TYPED if whole else _AS_TYPED / 2, finds=whole),
-        ]
+        wordings = [Wording(query, 1)]
+        if typed != query:
+            wordings.append(Wording(typed, _AS_TYPED if whole else _AS_TYPED / 2, finds=whole))
         with turn.stage("search"):
-            found = await self._search(wordings[: 1 + (typed != query)], state["history"], turn)
-        return {"sources": found}
+            return {"sources": await self._search(wordings, state["history"], turn)}
 
     async def _search(
         self, wordings: list[Wording], history: list[Message], turn: Turn
     ) -> list[Source]:
         if not self.collection:
             return await self._external.retrieve([w.text for w in wordings if w.finds], turn)
-        compared = await self.collection.compare(wordings, turn)
-        self.language = self.collection.index.languages[0]
         tokens = round(turn.config.limits.evidence_tokens * _SHARE_OF_EVIDENCE)
-        return await self.collection.look_up(
-            lambda index: retrieve(index, compared, history, tokens)
-        )
+        find = partial(retrieve, history=history, max_tokens=tokens)
+        found = await self.collection.search(wordings, turn, find)
+        self.language = self.collection.index.languages[0]
+        return found
 
     @cached_property
     def _external(self) -> ExternalRetriever:

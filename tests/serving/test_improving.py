@@ -164,6 +164,13 @@ def test_the_report_counts_groups_and_calls_nothing_resolved(used, capsys):
     assert printed(capsys, "report", "--days=0", *used, code=2) == ""
 
 
+def test_the_report_needs_no_key_for_embeddings(used, capsys):
+    config = json.loads((path := Path(used[1])).read_text())
+    config["workers"][0]["embeddings"] = "openai:small"
+    path.write_text(json.dumps(config))
+    assert "help/delivery.md" in printed(capsys, "report", *used)
+
+
 def test_users_text_stays_text_in_the_terminal_and_the_page(used, capsys, tmp_path):
     shown = printed(capsys, "report", *used)
     assert "<script>" in shown and "\x1b" not in shown and "resolved" not in shown
