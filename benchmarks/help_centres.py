@@ -15,16 +15,16 @@ from benchmarks.data import arguments, rows
 from benchmarks.evidence import contains
 
 
-def write_out(data, home):
+def write_out(pages, home):
     """Each centre's pages as a folder of files."""
-    for page in rows_of_pages(data):
+    for page in pages:
         path = Path(home, page["centre"], page["path"])
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page["text"], encoding="utf-8")
 
 
-def rows_of_pages(data):
-    return map(json.loads, Path(data, "help_pages.jsonl").read_text("utf-8").splitlines())
+def help_pages(data):
+    return list(map(json.loads, Path(data, "help_pages.jsonl").read_text("utf-8").splitlines()))
 
 
 def holds(text, question):
@@ -80,7 +80,7 @@ def main():
     print(f"{len(questions)} answerable questions of {len(everything)}")
     with tempfile.TemporaryDirectory() as home:
         os.environ["ARKLEX_SEARCH_HOME"] = home
-        write_out(options.data, home)
+        write_out(help_pages(options.data), home)
         for embeddings in ("local", "none"):
             replies = list(answers(questions, home, True, embeddings))
             report(f"a model, embeddings: {embeddings}", questions, list(map(shown, replies)))

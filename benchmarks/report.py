@@ -15,7 +15,7 @@ from arklex_search import Bot
 from arklex_search.conversations import Conversations, StoredTurn, schema
 from arklex_search.conversations.records import now_in_utc
 from benchmarks.data import arguments, rows
-from benchmarks.help_centres import write_out
+from benchmarks.help_centres import help_pages, write_out
 
 
 def fill(stored, data, count):
@@ -50,7 +50,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["ARKLEX_SEARCH_HOME"] = home
-        write_out(options.data, home)
+        write_out(help_pages(options.data), home)
         worker = {"name": "RAGWorker", "docs": "plausible", "embeddings": "none"}
         config = Path(home, "bot.json")
         config.write_text(
