@@ -20,11 +20,9 @@ def conversations(bot: Bot, action: str, conversation: str | None) -> int:
             _show(stored.read(conversation))
         elif action == "export":
             print(json.dumps(stored.export(conversation), indent=2))
-        elif action == "delete":
+        else:
             stored.delete(conversation)
             print(f"Deleted {conversation}.", file=sys.stderr)
-        else:
-            raise UsageError(f"unknown action {action!r}; choose list, show, delete or export")
     return 0
 
 

@@ -34,10 +34,11 @@ class StoredChannel(Channel):
         )
         if await self._rows(adding.on_conflict_do_nothing().returning(actions.c.key)):
             return None
-        return await self._earlier(record.key) or ActionRecord(key=record.key)
+        [(kept,)] = await self._rows(self._record(record.key))  # empty after a deletion
+        return ActionRecord.model_validate_json(kept) if kept else ActionRecord(key=record.key)
 
     async def has_run(self, key: str) -> bool:
-        return await self._earlier(key) is not None
+        return bool(await self._rows(self._record(key)))
 
     async def settle(self, record: ActionRecord) -> None:
         place = {"bot": self._store.bot, "key": record.key, "conversation": self._tail.row_id}
@@ -48,15 +49,8 @@ class StoredChannel(Channel):
         taken = await self._desk.request(self._tail, webhook, turn)
         return "passed_on" if taken else "still_trying"
 
-    async def _earlier(self, key: str) -> ActionRecord | None:
-        for row in await self._rows(actions.select().filter_by(bot=self._store.bot, key=key)):
-            # Of a deleted conversation's action, only the key is left.
-            return (
-                ActionRecord.model_validate_json(row.record)
-                if row.record
-                else ActionRecord(key=key)
-            )
-        return None
-
     async def _rows(self, statement: sa.Executable) -> Sequence[Any]:
         return await self._writer.run(partial(self._store.rows, statement))
+
+    def _record(self, key: str) -> sa.Executable:
+        return sa.select(actions.c.record).filter_by(bot=self._store.bot, key=key)

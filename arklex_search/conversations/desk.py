@@ -72,11 +72,7 @@ class Desk:
     def reply(self, handoff_id: str, text: str, name: str) -> None:
         handoff, text = self.find(handoff_id), checked_message(text, self._bot.config.limits)
         self.handoffs.open(handoff.id)  # a person may be quicker than their webhook's response
-        answer = Answer(text=text, worker=handoff.worker, handoff=True)
-        person = one_line(name)[:100] or "Support"
-        self._store.append(
-            handoff.tail, StoredTurn(message="", answer=answer, today=date.today(), person=person)
-        )
+        self._say(handoff, text, True, one_line(name)[:100] or "Support")
 
     def give_back(self, handoff_id: str) -> None:
         handoff = self.find(handoff_id)
@@ -109,8 +105,12 @@ class Desk:
             turn.message for turn in self._store.tail(name, handoff.tail.owner, 10).turns
         )
         text = Turn(setup, language=setup.rules.language_of(said)).phrase(phrase)
-        answer = Answer(text=text, worker=handoff.worker, handoff=phrase == "passed_on")
-        self._store.append(handoff.tail, StoredTurn(message="", answer=answer, today=date.today()))
+        self._say(handoff, text, phrase == "passed_on")
+
+    def _say(self, handoff: Handoff, text: str, is_open: bool, person: str | None = None) -> None:
+        answer = Answer(text=text, worker=handoff.worker, handoff=is_open)
+        turn = StoredTurn(message="", answer=answer, today=date.today(), person=person)
+        self._store.append(handoff.tail, turn)
 
 
 def _about(handoff: str, tail: Tail) -> dict[str, Any]:

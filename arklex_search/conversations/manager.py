@@ -16,7 +16,7 @@ from arklex_search import files, loop
 from arklex_search.config.serving import DailyCap
 from arklex_search.conversations.channel import StoredChannel
 from arklex_search.conversations.desk import Desk
-from arklex_search.conversations.forgetting import erase, expire_forever
+from arklex_search.conversations.forgetting import delete, erase, expire_forever
 from arklex_search.conversations.handoffs import Handoff
 from arklex_search.conversations.naming import name_of
 from arklex_search.conversations.order import Lines, in_line
@@ -114,7 +114,7 @@ class Conversations:
         return read
 
     def delete(self, conversation: str, owner: Owner | None = None) -> None:
-        self.store.delete(conversation, owner)
+        delete(self.store, conversation, owner)
 
     def export(self, conversation: str, owner: Owner | None = None) -> dict[str, Any]:
         """The conversation as a task file that names this bot's config."""
@@ -173,6 +173,7 @@ class Conversations:
             log = TurnLog(lambda event: None if isinstance(event, AnswerEvent) else emit(event))
             return new_turn(self.bot.setup, message, history, user, today, log)
 
+        bill: Bill | None
         if not conversation:
             with through(WITHOUT_ACTIONS):
                 answer, bill = await self._run(begin(options.get("history", ())), owner, admitted)
@@ -190,8 +191,7 @@ class Conversations:
             turn = begin([each for earlier in tail.turns for each in earlier.as_messages()])
             if handoff and handoff.is_open:
                 admitted()
-                answer = await self.desk.forward(handoff, turn.message)
-                bill = Bill(self.store.bot, owner, answer.usage)
+                answer, bill = await self.desk.forward(handoff, turn.message), None
             else:
                 is_late = _is_late(tail, said, arrived, options.get("replies_to"))
                 with through(StoredChannel(tail, self.store, self._writer(), self.desk, is_late)):

@@ -37,8 +37,6 @@ from arklex_search.text.plain import one_line
 
 T = TypeVar("T")
 
-# The bare key of an action stays, since a yes to it may still be on its way.
-BLANK_ACTION = {"conversation": "", "user_id": "", "record": ""}
 
 # What every turn runs is built once: building a statement costs more than running it.
 _head, _turn, _given = conversations.c, turns.c, sa.bindparam
@@ -162,7 +160,7 @@ class Store:
 
     def read(self, conversation: str, owner: Owner | None) -> Conversation:
         with self.transaction() as db:
-            head = self._find(db, conversation, owner)
+            head = self.find(db, conversation, owner)
             place = {"bot": self.bot, "conversation": head.id}
             # Before the turns, so that a page goes on looking until it has a handoff's last one.
             owed = sa.exists().where(deliveries.c.handoff == handoffs.c.id)
@@ -179,24 +177,6 @@ class Store:
             waiting=is_owed and not is_open,
         )
 
-    def delete(self, conversation: str, owner: Owner | None) -> None:
-        self.run(lambda db: self.remove(db, _head.id == self._find(db, conversation, owner).id))
-
-    def remove(self, db: sa.Connection, which: sa.ColumnElement[bool]) -> int:
-        """Delete conversations with all that belongs to them, and count them."""
-        chosen = sa.select(_head.id).where(_head.bot == self.bot, which)
-        db.execute(chosen.order_by(_head.id).with_for_update())  # or a turn could be added midway
-
-        def theirs(table: sa.Table) -> Any:
-            return (table.c.bot == self.bot) & table.c.conversation.in_(chosen)
-
-        db.execute(actions.update().where(theirs(actions)).values(BLANK_ACTION))
-        owed = deliveries.c.handoff.in_(sa.select(handoffs.c.id).where(theirs(handoffs)))
-        db.execute(deliveries.delete().where(owed))
-        for table in (handoffs, turns):
-            db.execute(table.delete().where(theirs(table)))
-        return db.execute(conversations.delete().filter_by(bot=self.bot).where(which)).rowcount
-
     def rate(self, answer_id: str, owner: Owner, rating: str | None, comment: str) -> None:
         mine = sa.select(_head.id).filter_by(**self.columns(owner))
         rated = turns.update().filter_by(bot=self.bot, answer_id=answer_id)
@@ -212,7 +192,8 @@ class Store:
     def columns(self, owner: Owner | None) -> dict[str, Any]:
         return {"bot": self.bot} | ({"key_name": owner.key, "user_id": owner.user} if owner else {})
 
-    def _find(self, db: sa.Connection, given: str, owner: Owner | None) -> Any:
+    def find(self, db: sa.Connection, given: str, owner: Owner | None) -> Any:
+        """The conversation's own row."""
         if not re.fullmatch(NAME_PATTERN if owner else r"[!-~]{1,200}", given):
             raise UnknownConversation(given)
         name = given.removesuffix("/")

@@ -119,11 +119,11 @@ async def chat(body: Chat, service: Served, request: Request, response: Response
     return ChatReply(**dict(answer), conversation_id=conversation)
 
 
-def _frames(conversation: str, event: Event) -> list[str]:
+def _frames(conversation: str, event: Event) -> str:
     data = {field.name: getattr(event, field.name) for field in fields(event)}
     if isinstance(event, RoutedEvent | AnswerEvent):
         data["conversation_id"] = conversation
-    return [frame(data, event.type)]
+    return frame(data, event.type)
 
 
 @router.get("/conversations")

@@ -1,7 +1,6 @@
 """The OpenAI chat-completions protocol. The client holds the history, so none is stored."""
 
 import time
-from collections.abc import Iterator
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 
@@ -106,7 +105,7 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
     question = OpenQuestion(request.app.state.shared, service.caller.owner(body.user))
     question.restore(history)
 
-    def frames(event: Event) -> Iterator[str]:
+    def frames(event: Event) -> str:
         if isinstance(event, AnswerEvent):
             question.keep(message, service.pending)
         return chunks.of(event)
@@ -115,8 +114,8 @@ async def complete(body: Completion, service: Served, request: Request) -> Any:
         service.admit(body.user)
         answer = Answer(text=reply)
         if body.stream:
-            whole = [chunks.opening, *chunks.of(TextEvent(reply)), *chunks.of(AnswerEvent(answer))]
-            return Response("".join(whole), media_type="text/event-stream")
+            whole = chunks.opening + chunks.of(TextEvent(reply)) + chunks.of(AnswerEvent(answer))
+            return Response(whole, media_type="text/event-stream")
     elif body.stream:
         return await service.stream(
             message, frames, chunks.opening, history=history, user=body.user
@@ -157,24 +156,22 @@ class Chunks:
         self._with_usage, self._linker = with_usage, Linker()
         self.opening = self._chunk(role="assistant", content="")
 
-    def of(self, event: Event) -> Iterator[str]:
-        linker = self._linker
+    def of(self, event: Event) -> str:
         match event:
             case TextEvent(text):
-                yield self._chunk(content=linker.feed(text))
+                return self._chunk(content=self._linker.feed(text))
             case SourcesEvent(sources):
-                linker.sources = sources
-            case AnswerEvent(answer) if answer.error:
-                yield frame(_error(answer.error))
+                self._linker.sources = sources
             case AnswerEvent(answer):
-                yield self._chunk(
-                    content=linker.close(answer.cited), annotations=linker.annotations
-                )
-                yield self._chunk("stop")
-                if self._with_usage:
-                    yield frame({**self._head, "choices": [], "usage": _usage(answer.usage)})
-        if isinstance(event, AnswerEvent):
-            yield "data: [DONE]\n\n"
+                ending = frame(_error(answer.error)) if answer.error else self._ending(answer)
+                return f"{ending}data: [DONE]\n\n"
+        return ""
+
+    def _ending(self, answer: Answer) -> str:
+        listed = self._linker.close(answer.cited)
+        ending = self._chunk(content=listed, annotations=self._linker.annotations)
+        usage = {**self._head, "choices": [], "usage": _usage(answer.usage)}
+        return ending + self._chunk("stop") + (frame(usage) if self._with_usage else "")
 
     def _chunk(self, finish_reason: str | None = None, **delta: Any) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}

@@ -1,6 +1,6 @@
 """What every route does with a turn: admit the caller, run it, count it, stream it."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, closing
 from typing import Annotated, Any, Unpack
 
@@ -29,7 +29,7 @@ from arklex_search.server.audiences import (
     visitors_answer,
     visitors_sources,
 )
-from arklex_search.server.callers import Callers
+from arklex_search.server.callers import Caller, Callers
 from arklex_search.server.event_stream import COMMENT, EventStream, Outbox
 from arklex_search.server.metrics import Metrics
 from arklex_search.server.refusals import refusal
@@ -39,7 +39,7 @@ User = Annotated[
     BeforeValidator(lambda user: None if user == "" else user),
     Field(description="The end user. Backends only."),
 ]
-Frames = Callable[[Event], Iterable[str]]
+Frames = Callable[[Event], str]
 
 
 class Service:
@@ -49,7 +49,10 @@ class Service:
         self.stored: Conversations = request.app.state.conversations
         self.metrics: Metrics = request.app.state.metrics
         self._callers: Callers = request.app.state.callers
-        self.caller = getattr(request.state, "caller", None) or self._callers.identify(request)
+        # The guard knows the caller of a POST already.
+        self.caller: Caller = getattr(request.state, "caller", None) or self._callers.identify(
+            request
+        )
         self._logged: dict[str, Any] = request.state.logged
         self._logged["key"] = self.caller.key
         self._request = request
@@ -77,7 +80,7 @@ class Service:
             outbox = Outbox(put)
 
             def emit(event: Event) -> None:
-                if text := "".join(frames(self._outgoing(event))):
+                if text := frames(self._outgoing(event)):
                     outbox.add(text, isinstance(event, TextEvent))
 
             with closing(outbox):

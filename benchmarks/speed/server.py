@@ -161,14 +161,21 @@ def under_load(url, known):
 
 
 def by_workers(url, known, store):
-    """Turns a second and first-token times of 20 conversations with no delays, on one store."""
+    """Turns a second and first-token times of 20 conversations with no delays, on one store.
+
+    `cores` is what the server got: the services, the database and the clients take the rest.
+    """
     for workers in (1, 2):
         config = bot_config(url, "instant", cache_seconds=0) | NO_RATE_LIMIT | {"store": store}
-        with serving(config, f"--workers={workers}") as (port, _):
+        with serving(config, f"--workers={workers}") as (port, pid):
             asyncio.run(crowd(port, known, 20, 1))
-            began, times = time.perf_counter(), asyncio.run(crowd(port, known, 20, 25))
-            rate = len(times) / (time.perf_counter() - began)
-        yield f"--workers {workers}", {"turns_a_second": rate, **summary(times)}
+            pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+            before, began = list(map(cpu_seconds, pids)), time.perf_counter()
+            times = asyncio.run(crowd(port, known, 20, 15))
+            seconds = time.perf_counter() - began
+            cores = [(cpu_seconds(p) - cpu) / seconds for p, cpu in zip(pids, before, strict=True)]
+        figures = {"turns_a_second": len(times) / seconds, "cores": list(filter(None, cores))}
+        yield f"--workers {workers}", figures | summary(times)
 
 
 def soak(url, known, turns):
