@@ -79,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     # Libraries, task files and reports are lasting objects, so scanning them only wastes time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         from arklex_search.cli import commands
