@@ -128,14 +128,7 @@ def test_a_config_pasted_from_a_web_page(tmp_path):
 )
 def test_a_key_is_read_however_it_was_typed(lines, tmp_path):
     (tmp_path / ".env").write_text(lines)
-    assert files.Environment(tmp_path).get("X_API_KEY") == "a$b"
-
-
-def test_only_what_libraries_read_for_the_whole_process_is_exported(tmp_path):
-    (tmp_path / ".env").write_text("X_API_KEY=a\nMY_PASSWORD=b\nNO_PROXY=c\nLANGSMITH_PROJECT=d")
-    before = dict(os.environ)
-    assert files.Environment(tmp_path).get("MY_PASSWORD") == "b"
-    assert dict(os.environ.items() - before.items()) == {"NO_PROXY": "c", "LANGSMITH_PROJECT": "d"}
+    assert files.Environment(tmp_path).get("X_API_KEY") == os.environ["X_API_KEY"] == "a$b"
 
 
 @pytest.mark.parametrize(

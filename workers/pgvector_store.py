@@ -1,7 +1,6 @@
 """Documents in PostgreSQL with pgvector, some for everyone and some for one customer.
 
-Needs `pip install langchain-postgres`, and `DOCUMENTS_URL` and `OPENAI_API_KEY` in the shell.
-In a config: `retriever: pgvector_store.py:for_customer`.
+Needs `pip install langchain-postgres`. In a config: `retriever: pgvector_store.py:for_customer`.
 """
 
 import os

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,14 +15,15 @@ from arklex_search.files.disk import read_text
 from arklex_search.text.urls import is_loopback
 
 _OUR_VARIABLE = re.compile(r"_API_KEY|ARKLEX_SEARCH_")
-# What libraries read for the whole process, and so cannot be one bot's own.
-_PROCESS_WIDE = re.compile(
-    r"(?i)\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|(?:LANGSMITH|LANGCHAIN|HF)_\w+|ARKLEX_SEARCH_HOME"
-)
+_EXPORTED = "ARKLEX_SEARCH_FROM_DOTENV"  # kept in the environment, so that child processes know too
 
 
 class Environment:
-    """One bot's variables: the shell's, then those of the `.env` in each of `folders`."""
+    """One bot's variables: the shell's, then those of the `.env` in each of `folders`.
+
+    Libraries and builders' code read `os.environ`, so a file's values go there too. No other bot
+    takes them from there.
+    """
 
     def __init__(self, *folders: Path) -> None:
         self._values: dict[str, str] = {}
@@ -30,29 +32,39 @@ class Environment:
                 self._values = self._read(path) | self._values
         for name, value in self._values.items():
             keep_secret(name, value)
-            if _PROCESS_WIDE.fullmatch(name):
-                os.environ[name] = self.get(name)
+            if not os.environ.get(name):
+                os.environ[name] = value
+                os.environ[_EXPORTED] = f"{os.environ.get(_EXPORTED, '')} {_mark(name, value)}"
 
     def get(self, name: str) -> str:
         """The variable's value, or an empty text."""
-        return os.environ.get(name, "").strip() or self._values.get(name, "")
+        value = os.environ.get(name, "").strip()
+        from_shell = value and _mark(name, value) not in os.environ.get(_EXPORTED, "").split()
+        return value if from_shell else self._values.get(name, "")
 
     def _read(self, path: Path) -> dict[str, str]:
         written: dict[str, str] = {}
         values: dict[str, str] = {}
         for line in parse_stream(io.StringIO(read_text(path))):
             text, value = line.original.string, (line.value or "").strip()
-            used = re.findall(r"{(\w+)", value)
-            known = {name: found for name in used if (found := self.get(name) or values.get(name))}
+            known = {
+                name: self.get(name) or values.get(name) for name in re.findall(r"{(\w+)", value)
+            }
+            known = {name: found for name, found in known.items() if found}
             # The file is shared with other tools, whose lines are not ours to judge.
-            is_ours = _OUR_VARIABLE.search(text.split("=")[0].split("#")[0])
-            if is_ours and (problem := _problem(line, written, set(known))):
+            if _OUR_VARIABLE.search(text.split("=")[0].split("#")[0]) and (
+                problem := _problem(line, written, set(known))
+            ):
                 number = line.original.line + text.split(text.strip())[0].count("\n")
                 raise UsageError(f"{path}, line {number}: {problem}")
             if line.key and line.key.isidentifier() and value:
                 written[line.key] = value
                 values[line.key] = "".join(part.resolve(known) for part in parse_variables(value))
         return {name: value for name, value in values.items() if value}
+
+
+def _mark(name: str, value: str) -> str:
+    return f"{name}:{zlib.crc32(os.fsencode(value)) % 0x10000:x}"
 
 
 def _problem(line: Binding, earlier: dict[str, str], known: set[str]) -> str | None:
