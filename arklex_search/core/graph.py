@@ -16,7 +16,7 @@ from arklex_search.core.planner import make_plan
 from arklex_search.core.state import MessageState
 from arklex_search.core.steps import OWN_LIMIT, find_sources, take_turn
 from arklex_search.core.turn import Turn, current_turn
-from arklex_search.core.types import Finding, Plan, Step
+from arklex_search.core.types import Answer, Finding, Plan, Step
 from arklex_search.core.worker import BaseWorker
 from arklex_search.errors import UsageError, as_service_error, unknown_name
 from arklex_search.tracing import traced
@@ -89,7 +89,11 @@ class TurnGraph:
         turn, plan, step = current_turn(), state["plan"], state["step"]
         turn.log.emit(RoutedEvent(step.worker))
         if len(plan.steps) > 1:
-            finding = await find_sources(step, turn, turn.seconds_left * _SHARE_FOR_STEPS)
+            acts = any(self._workers[each.worker].on_request for each in plan.steps)
+            if acts and self._workers[step.worker].uses_web:  # any word may be the request's detail
+                finding = Finding(step, said=Answer(text=turn.phrase("one_at_a_time")))
+            else:
+                finding = await find_sources(step, turn, turn.seconds_left * _SHARE_FOR_STEPS)
             return Command(update={"findings": [(state["part"], finding)]}, goto="compose")
         result = await take_turn(Plan(step.worker, step.query, plan.intent), turn)
         # A reply, or a guest's question about their account, is for this worker and no other.

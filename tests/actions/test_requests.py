@@ -82,3 +82,12 @@ def test_a_value_cannot_pose_as_more_of_the_confirmation():
 def test_what_is_meant_for_a_form_is_not_searched(messages):
     assert (shop := Shop()).say("Cancel my order", *messages).status == "answered"
     assert not shop.web.queries
+
+
+@pytest.mark.parametrize("detail", ["A-17", "at 12 Elm Road", "https://example.org/orders/secret"])
+@pytest.mark.parametrize("query", ["X200 battery life", "X200 battery life {}"])
+def test_what_is_given_to_an_action_reaches_no_web_step_beside_it(detail, query):
+    shop = Shop(f"ActionWorker: cancel order\nSearchWorker: {query.format(detail)}", filled())
+    answer = shop.say(f"Cancel my order {detail} and tell me how long the X200 battery lasts")
+    assert (answer.status, answer.pending.kind, shop.web.queries) == ("answered", "value", [])
+    assert answer.text.count("one thing at a time") == 1
