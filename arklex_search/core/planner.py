@@ -86,11 +86,8 @@ async def _read(
             async for text in stream:
                 ended, newline, unfinished = (unfinished + text).rpartition("\n")
                 lines += ended + newline
-                if (
-                    newline
-                    and not has_step
-                    and turn.rules.parse_steps(lines, names, False)[0].query
-                ):
+                may_be_first = newline and not has_step
+                if may_be_first and turn.rules.parse_steps(lines, names, False)[0].query:
                     has_step = True
                     limit.reschedule(clock() + _GRACE_SECONDS)
                 if has_step and several:

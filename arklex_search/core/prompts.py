@@ -70,9 +70,8 @@ def answer_prompt(queries: Sequence[str], sources: Sequence[Source], turn: Turn)
     if turn.language and turn.language not in turn.rules.PHRASES["no_evidence"]:
         question += " Then say so in the question's language."
     if own:
-        question += (
-            f"\n{own if count_tokens(own) < _REPEATED_TOKENS else 'Follow your instructions.'}"
-        )
+        is_short = count_tokens(own) < _REPEATED_TOKENS
+        question += f"\n{own}" if is_short else "\nFollow your instructions."
     return conversation(_ANSWER, turn.history, f"{fenced(sources)}\n{question}", turn)
 
 

@@ -156,9 +156,8 @@ class BaseWorker:
         """Answer `state["message"]` as a one-worker bot, and return the state with its `answer`."""
         message, history, log = state.get("message"), state.get("history"), TurnLog(emit)
         if not (outer := running_turn.get()):
-            return await self._bot.run(
-                new_turn(self._bot.setup, message, history, user, today, log)
-            )
+            turn = new_turn(self._bot.setup, message, history, user, today, log)
+            return await self._bot.run(turn)
         # Called by a worker, so it runs within that turn's time and counts in its totals.
         workers = {**outer.setup.workers, self.name: self}
         setup = replace(
