@@ -11,7 +11,7 @@ from arklex_search.documents.index import Index
 from arklex_search.documents.passages import Passage
 from arklex_search.language.keywords import keywords, query_terms
 from arklex_search.language.question import VAGUE
-from arklex_search.text.ranking import bm25
+from arklex_search.text.ranking import bm25, scaled
 from arklex_search.text.tokens import count_tokens
 
 if TYPE_CHECKING:
@@ -77,11 +77,11 @@ def rank(index: Index, wordings: Sequence[Wording], history: Sequence[Message] =
 
     scores, confidence = [0.0] * len(passages), [0.0] * len(passages)
     for wording, terms in zip(wordings, asked, strict=True):
-        by_words = _scaled(bm25(context | dict.fromkeys(terms, 1.0), held, index.corpus, _K1, _B))
+        by_words = scaled(bm25(context | dict.fromkeys(terms, 1.0), held, index.corpus, _K1, _B))
         cosines: Sequence[float | None] = [None] * len(passages)
         if wording.similarities:
             cosines = wording.similarities.of([passage.digest for passage in passages])
-        by_meaning = _scaled([max((cosine or 0) - _UNRELATED, 0) for cosine in cosines])
+        by_meaning = scaled([max((cosine or 0) - _UNRELATED, 0) for cosine in cosines])
         rare = {term: index.corpus.idf(term) for term in set(terms) - VAGUE or terms}
         for i, cosine in enumerate(cosines):
             if not (wording.finds or scores[i]):
@@ -136,8 +136,3 @@ def _source(hits: Sequence[Hit]) -> Source:
 
 def _page(url: str) -> str:
     return url.partition("#")[0]
-
-
-def _scaled(scores: list[float]) -> list[float]:
-    best = max(scores, default=0.0) or 1.0
-    return [value / best for value in scores]

@@ -8,7 +8,7 @@ from arklex_search.evidence.passages import passages
 from arklex_search.language.boilerplate import clean
 from arklex_search.language.question import Question, coverage
 from arklex_search.language.terms import terms, terms_of, words
-from arklex_search.text.ranking import bm25
+from arklex_search.text.ranking import bm25, scaled
 from arklex_search.text.tokens import count_tokens
 
 _PASSAGE_WORDS = 32
@@ -58,15 +58,15 @@ def score(question: Question, sources: Sequence[Source], pages: list[list[Passag
     ]
     priors = [question.freshness(s) / (1 + _RANK_DECAY * rank) for rank, s in enumerate(sources)]
     # BM25 discounts the topic, since every result shares it; plain coverage does not.
-    covered = _scaled([coverage(question.weights, set(whole)) for whole in wholes])
-    ranks = _scaled(bm25(question.weights, wholes))
+    covered = scaled([coverage(question.weights, set(whole)) for whole in wholes])
+    ranks = scaled(bm25(question.weights, wholes))
     of_page = [(a + b * b) / 2 + _ANY_PAGE for a, b in zip(ranks, covered, strict=True)]
-    of_piece = _scaled(bm25(question.weights, [piece.terms for piece in pieces]))
+    of_piece = scaled(bm25(question.weights, [piece.terms for piece in pieces]))
     scores = []
     for piece, own in zip(pieces, of_piece, strict=True):
         place = _PAGE_SHARE + _LEAD_BONUS / (1 + piece.position)
         scores.append(priors[piece.rank] * ((1 - _PAGE_SHARE) * own + place * of_page[piece.rank]))
-    for piece, value in zip(pieces, _scaled(scores), strict=True):
+    for piece, value in zip(pieces, scaled(scores), strict=True):
         piece.score = value
     return covered
 
@@ -77,8 +77,3 @@ def freshest(question: Question, sources: Sequence[Source], matches: Mapping[int
     enough = _CONTENDER * max(strength.values())
     contenders = (i for i in strength if strength[i] >= enough)
     return min(contenders, key=lambda i: (question.age(sources[i]), -strength[i]))
-
-
-def _scaled(scores: list[float]) -> list[float]:
-    best = max(scores, default=0.0) or 1.0
-    return [value / best for value in scores]

@@ -39,3 +39,9 @@ def bm25(
         damping = k1 * (1 - b + b * len(document) / mean_length)
         scores.append(sum((worth[t] * n * (k1 + 1) / (n + damping) for t, n in match.items()), 0.0))
     return scores
+
+
+def scaled(scores: list[float]) -> list[float]:
+    """With the best at 1."""
+    best = max(scores, default=0.0) or 1.0
+    return [value / best for value in scores]

@@ -9,10 +9,8 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
-import venv
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from statistics import mean, median, quantiles
@@ -24,26 +22,16 @@ from arklex_search.documents.embeddings import ENGLISH_MODEL
 from arklex_search.files import user_folder
 from benchmarks.data import arguments, rows
 from benchmarks.help_centres import help_pages, write_out
+from benchmarks.speed.peers import interpreter
 
 LLAMA = "llama_documents", "llama-index-core llama-index-embeddings-fastembed fastembed"
 HAYSTACK = "haystack_documents", "haystack-ai fastembed-haystack"
 SETUPS = {
-    "ours": ("arklex-search", None),
+    "ours": ("arklex-search", ("ours", "")),
     "llama": ("LlamaIndex, default chunks", LLAMA),
     "llama_256": ("LlamaIndex, 256-token chunks", LLAMA),
     "haystack": ("Haystack, default chunks", HAYSTACK),
 }
-
-
-def interpreter(needs, environments):
-    if not needs:
-        return sys.executable
-    name, packages = needs
-    python = environments / name / "bin/python"
-    if not python.exists():
-        venv.create(environments / name, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
-    return python
 
 
 def cpu_seconds(pid):
@@ -150,8 +138,10 @@ def main():
         write_out(pages, folder)
         write_out(pages[:2], small)
         field = {
-            name: stack.enter_context(Contender(interpreter(needs, environments), setup, model))
-            for setup, (name, needs) in SETUPS.items()
+            name: stack.enter_context(
+                Contender(interpreter(peer, environments, packages), setup, model)
+            )
+            for setup, (name, (peer, packages)) in SETUPS.items()
         }
         for each in field.values():
             each.call("index", str(small))

@@ -30,13 +30,14 @@ PACKAGES = {
 KEYS = {"OPENAI_API_KEY": "none", "TAVILY_API_KEY": "none", "LANGSMITH_TRACING": "false"}
 
 
-def interpreter(name, environments):
-    if name not in PACKAGES:
+def interpreter(name, environments, packages):
+    """Python with a peer's packages, in an environment of its own. With none, our own."""
+    if not packages:
         return sys.executable
     python = environments / name / "bin/python"
     if not python.exists():
         venv.create(environments / name, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES[name].split()], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
     return python
 
 
@@ -49,7 +50,8 @@ class Contender:
 
     def __init__(self, name, environments, url, pace, warm_up, **job):
         job = {"model": "test", "model_url": f"{url}/{pace}/v1", "warm_up": warm_up, **job}
-        command = [interpreter(name, environments), Path(__file__).parent / "contenders/drive.py"]
+        python = interpreter(name, environments, PACKAGES.get(name))
+        command = [python, Path(__file__).parent / "contenders/drive.py"]
         self.url, self.played, self.cpu, self.tokens = url, [], [], 0
         self.process = subprocess.Popen(
             [*command, name],
