@@ -10,7 +10,7 @@ from benchmarks.speed.chart import chart
 from benchmarks.speed.scaling import scaling
 from benchmarks.speed.startup import start_up
 
-PARTS = ["peers", "startup", "served", "load", "soak", "scaling"]
+PARTS = ["peers", "startup", "served", "load", "load-unreviewed", "soak", "scaling"]
 
 parser = arguments(__doc__)
 parser.add_argument("--only", nargs="+", choices=[*PARTS, "model", "workers"], default=PARTS)
@@ -30,7 +30,8 @@ with services.running(known) as url:
         "startup": start_up,
         "served": lambda: server.against_python(url, known),
         "workers": lambda: server.by_workers(url, known, given.store),
-        "load": lambda: server.under_load(url, known),
+        "load": lambda: server.under_load(url, known, "review on"),
+        "load-unreviewed": lambda: server.under_load(url, known, "review off"),
         "soak": lambda: server.soak(url, known, turns=10_000),
         "scaling": lambda: scaling(known),
         "model": lambda: peers.on_real_model(url, known, environments, given.model, given.base_url),

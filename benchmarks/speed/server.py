@@ -145,19 +145,18 @@ def against_python(url, known):
             yield label, asyncio.run(play(bot, *server))
 
 
-def under_load(url, known):
+def under_load(url, known, review):
     """For each crowd, first-token times and memory. The cache is off, so every turn searches."""
-    for reviewing, review in REVIEW.items():
-        with serving(bot_config(url, "hosted", cache_seconds=0) | review) as (port, pid):
-            asyncio.run(crowd(port, known, 1, 1))
-            alone = None
-            for label, shape in CROWDS.items():
-                cpu, times = cpu_seconds(pid), asyncio.run(crowd(port, known, *shape))
-                figures = summary(times)
-                alone = alone or figures["p95"]
-                figures["against_one"] = figures["p95"] / alone
-                figures["cpu"] = 1000 * (cpu_seconds(pid) - cpu) / len(times)
-                yield f"{reviewing}, {label}", figures | {"peak_mb": megabytes(pid, "VmHWM")}
+    with serving(bot_config(url, "hosted", cache_seconds=0) | REVIEW[review]) as (port, pid):
+        asyncio.run(crowd(port, known, 1, 1))
+        alone = None
+        for label, shape in CROWDS.items():
+            cpu, times = cpu_seconds(pid), asyncio.run(crowd(port, known, *shape))
+            figures = summary(times)
+            alone = alone or figures["p95"]
+            figures["against_one"] = figures["p95"] / alone
+            figures["cpu"] = 1000 * (cpu_seconds(pid) - cpu) / len(times)
+            yield label, figures | {"peak_mb": megabytes(pid, "VmHWM")}
 
 
 def by_workers(url, known, store):
