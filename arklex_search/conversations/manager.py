@@ -119,7 +119,7 @@ class Conversations:
     def export(self, conversation: str, owner: Owner | None = None) -> dict[str, Any]:
         """The conversation as a task file that names this bot's config."""
         config = {"config": str(path.resolve())} if (path := self.bot.config.path) else {}
-        return config | self.read(conversation, owner).as_task()
+        return config | self.read(conversation, owner).as_task(self.desk.workers)
 
     def rate(
         self, answer_id: str, rating: Rating | None, comment: str = "", owner: Owner = NOBODY

@@ -1,5 +1,6 @@
 """What is kept of a conversation, and whose it is."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any, Literal
@@ -68,6 +69,11 @@ class StoredTurn(BaseModel):
         both = Message(role="user", content=self.message), self.answer.as_message()
         return tuple(each for each in both if each.content)
 
+    def calls_a_person(self, handoff_workers: Collection[str]) -> bool:
+        """Even if their webhook did not take it at once."""
+        workers = self.answer.worker.split("+")
+        return self.answer.handoff or any(name in handoff_workers for name in workers)
+
 
 class Summary(BaseModel):
     """A conversation without its turns. `title` is the start of the first message."""
@@ -89,11 +95,11 @@ class Conversation(Summary):
     waiting: bool = False
     """Whether a person was asked for, and is still being sought."""
 
-    def as_task(self) -> dict[str, Any]:
+    def as_task(self, handoff_workers: Collection[str] = ()) -> dict[str, Any]:
         """A task file that replays this and expects the same outcomes, ready to be edited."""
         turns = []
         for turn in self.turns:  # a replay must not act, or call a person, once more
-            if turn.answer.handoff:
+            if turn.calls_a_person(handoff_workers):
                 break
             if turn.message:
                 turns.append({"user": turn.message, "expect": _outcome(turn.answer)})

@@ -114,7 +114,7 @@ def as_task(group: Group, stored: Conversations) -> dict[str, Any]:
     for asked in group.examples:
         user, earlier = stored.store.lead_up(asked.conversation, asked.number, 2)
         # A replay must not act, or call a person, once more.
-        risky = any(turn.answer.pending or turn.answer.handoff for turn in earlier)
+        risky = any(t.answer.pending or t.calls_a_person(stored.desk.workers) for t in earlier)
         said = [turn.message for turn in earlier if turn.message and not risky]
         conversations.append(
             {"name": asked.message[:80], **({"user_id": user} if user else {})}

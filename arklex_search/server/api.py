@@ -151,7 +151,7 @@ def read_conversation(conversation_id: str, service: Served, owner: Owned) -> Co
 @router.get("/conversations/{conversation_id}/export")
 def export_conversation(conversation_id: str, service: Served, owner: Owned) -> dict[str, Any]:
     """A task file that replays the conversation."""
-    return read_conversation(conversation_id, service, owner).as_task()
+    return read_conversation(conversation_id, service, owner).as_task(service.stored.desk.workers)
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)

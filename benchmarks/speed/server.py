@@ -147,7 +147,8 @@ def against_python(url, known):
 
 def under_load(url, known, review):
     """For each crowd, first-token times and memory. The cache is off, so every turn searches."""
-    with serving(bot_config(url, "hosted", cache_seconds=0) | REVIEW[review]) as (port, pid):
+    config = bot_config(url, "hosted", cache_seconds=0) | REVIEW[review]
+    with serving(config) as (port, pid):
         asyncio.run(crowd(port, known, 1, 1))
         alone = None
         for label, shape in CROWDS.items():
@@ -157,6 +158,10 @@ def under_load(url, known, review):
             figures["against_one"] = figures["p95"] / alone
             figures["cpu"] = 1000 * (cpu_seconds(pid) - cpu) / len(times)
             yield label, figures | {"peak_mb": megabytes(pid, "VmHWM")}
+    with serving(config, "--workers=2") as (port, _):
+        asyncio.run(crowd(port, known, 10, 1))
+        figures = summary(asyncio.run(crowd(port, known, *CROWDS["200, never pausing"])))
+        yield "200, never pausing, two workers", figures | {"against_one": figures["p95"] / alone}
 
 
 def by_workers(url, known, store):

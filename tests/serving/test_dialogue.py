@@ -164,6 +164,13 @@ def test_retries_survive_a_restart_and_only_then_is_it_passed_on(keep, serve, mo
     )
 
 
+def test_an_export_ends_before_a_request_for_a_person_that_is_still_being_sent(keep, serve):
+    stored = keep(Shop(workers=[handoff_to(serve(lambda request: Reply(status=503)))]))
+    answers = [stored.ask(said, **ANN) for said in (QUESTION, "I want a real person")]
+    assert [(each.status, each.handoff) for each in answers] == [("answered", False)] * 2
+    assert [turn["user"] for turn in stored.export("c")["conversations"][0]["turns"]] == [QUESTION]
+
+
 def test_nobody_is_waited_for_once_the_retries_run_out(keep, serve, monkeypatch):
     monkeypatch.setattr(handoffs, "RETRY_SECONDS", (0,))
     monkeypatch.setattr(desk, "POLL_SECONDS", 60)
