@@ -14,9 +14,10 @@ from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 
 from benchmarks.data import rows
-from benchmarks.speed.replies import answer, review, words
+from benchmarks.speed.replies import ANSWER_WORDS, answer, review, words
 
 FIRST_TOKEN, PER_PROMPT_TOKEN, PER_TOKEN, SEARCH = 0.5, 0.00005, 1 / 80, 1.2
+ANSWER_SECONDS = 2  # for 100 words, however many letters they have, so that last tokens compare
 FOLLOW_UPS = ["Why did they do that?", "And what happened after it?"]
 _REWRITING = re.compile(r"standalone|one search query")
 
@@ -112,6 +113,8 @@ class Services:
         head = {"id": "chatcmpl-1", "created": 1, "model": asked["model"]}
         finish, clock = "tool_calls" if tool else "stop", asyncio.get_running_loop().time
         first = clock() + pace * (FIRST_TOKEN + PER_PROMPT_TOKEN * read)
+        is_usual = abs(len(text.split()) - ANSWER_WORDS) < 40 and not text.startswith("C1:")
+        step = ANSWER_SECONDS / len(tokens) if is_usual else PER_TOKEN
 
         def said(text, opening=True):
             if not tool:
@@ -127,14 +130,14 @@ class Services:
             return _chunk(f"data: {data}\n\n")
 
         if not asked.get("stream"):
-            await asyncio.sleep(first + pace * PER_TOKEN * len(tokens) - clock())
+            await asyncio.sleep(first + pace * step * len(tokens) - clock())
             choices = [{"index": 0, "message": said(text), "finish_reason": finish}]
             _send(writer, {**head, "object": "chat.completion", "choices": choices, "usage": usage})
             return
         writer.write(_head("text/event-stream", "Transfer-Encoding: chunked"))
         for position, token in enumerate(tokens):
             if pace:
-                await asyncio.sleep(first + PER_TOKEN * position - clock())
+                await asyncio.sleep(first + step * position - clock())
             if writer.is_closing():
                 return
             writer.write(event(choices=[{"index": 0, "delta": said(token, not position)}]))
