@@ -138,9 +138,8 @@ def _signed_user(token: str, secret: str) -> str:
         raise _refused(f"{IDENTITY_SECRET} is not set")
     try:
         # `iat` is not checked: the signer's clock may be ahead of ours.
-        claims = jwt.decode(
-            token, secret, ["HS256"], options={"require": ["sub", "exp"], "verify_iat": False}
-        )
+        key = jwt.Key.load(secret, "HS256")
+        claims = jwt.decode(token, key, options={"require": ["sub", "exp"], "verify_iat": False})
         seconds_left = float(claims["exp"]) - time.time()
     except jwt.MissingRequiredClaimError as error:
         raise _refused(f"it has no {error.claim}") from None

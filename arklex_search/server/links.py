@@ -10,7 +10,9 @@ from arklex_search.text.markers import MARKER
 from arklex_search.text.plain import one_line
 
 _MARKER_OR_TICK = re.compile(f"`|{MARKER}")
-_LINK = re.compile(rf"\[{MARKER}\]\((https?://([^\s()/]++)[^\s()]*+)\)")
+# Only a link to the builder's own material has a title, by which it is known to be private.
+_LINK = re.compile(rf'\[{MARKER}\]\((https?://([^\s()/]++)[^\s()]*+)(?: "([^"]++)")?\)')
+_NOT_IN_TITLE = re.compile(r'["()|\[\]<>`&\\]')
 _MARKS = re.compile(r"((?:\[[^\[\]]{1,40}\])+)")
 _LIST = "\n\n---\n"
 _LISTED = re.compile(f"- {MARKER} (.*)")
@@ -29,7 +31,7 @@ class Linker:
         pieces, done = [], 0
         for found in _MARKER_OR_TICK.finditer(text):
             self._in_code ^= found[0] == "`"
-            if not self._in_code and (source := self._web_source(found[1])):
+            if not self._in_code and (source := self._linkable(found[1])):
                 pieces += [self._put(text[done : found.start()]), self._link(source, found[0])]
                 done = found.end()
         return "".join([*pieces, self._put(text[done:])])
@@ -43,14 +45,17 @@ class Linker:
                 lines.append(f"- [{source.n}] {title}")
         return self.feed(_LIST + "\n".join(lines)) if lines else ""
 
-    def _web_source(self, number: str | None) -> Source | None:
+    def _linkable(self, number: str | None) -> Source | None:
         numbered = (source for source in self.sources if str(source.n) == number)
         return next((s for s in numbered if s.url.startswith(("http://", "https://"))), None)
 
     def _link(self, source: Source, marker: str) -> str:
         gap = self._put(" " if self._last in ("!", "\\") else "")  # "![" would begin an image
         start = self._length
-        link = self._put(f"[{marker}]({quote(source.url, safe='%/:?#@!$&*+,;=')})")
+        target = quote(source.url, safe="%/:?#@!$&*+,;=")
+        if source.kind != "web":
+            target += f' "{one_line(_NOT_IN_TITLE.sub(" ", source.title))[:80] or source.n}"'
+        link = self._put(f"[{marker}]({target})")
         span = {"start_index": start, "end_index": self._length}
         citation = {"url": source.url, "title": source.title or source.url, **span}
         self.annotations.append({"type": "url_citation", "url_citation": citation})
@@ -68,7 +73,10 @@ def unlinked(content: str) -> Message:
 
     The words that cited a source stand in for its passages, so a rewording can be checked.
     """
-    sources = {n: Source(n=int(n), url=url, title=site) for n, url, site in _LINK.findall(content)}
+    sources = {
+        n: Source(n=int(n), url=url, title=title or site, kind="document" if title else "web")
+        for n, url, site, title in _LINK.findall(content)
+    }
     content = _LINK.sub(lambda link: link[0][1 : link[0].index("]") + 1], content)
     text, rule, listed = content.rpartition(_LIST)
     lines = [_LISTED.fullmatch(line) for line in listed.splitlines()]

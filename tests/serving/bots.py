@@ -45,7 +45,8 @@ class Gate(threading.Event):
 
 
 def token(sub, seconds=600, secret=SIGNING_SECRET):
-    return jwt.encode({"sub": sub, "exp": int(time.time()) + seconds}, secret)
+    claims = {"sub": sub, "exp": int(time.time()) + seconds}
+    return jwt.encode(claims, jwt.Key.load(secret, "HS256"))
 
 
 def events_of(response):

@@ -146,6 +146,14 @@ def test_links_survive_any_chunking_and_the_way_back():
     assert Linker(sources).feed("Yes![1]").startswith("Yes! [[1]](")
 
 
+@pytest.mark.parametrize("title", ["Refunds", "", 'a") ![x](y) "b\n|'])
+def test_a_document_with_an_address_comes_back_as_a_document(title):
+    own = Source(n=1, url="https://example.org/help", title=title, kind="document")
+    restored = unlinked(text := Linker([own]).feed("It takes a week [1]."))
+    assert text.count("](") == 1 and restored.content == "It takes a week [1]."
+    assert [(source.url, source.kind) for source in restored.sources] == [(own.url, "document")]
+
+
 async def test_the_mcp_client_holds_a_conversation():
     bot, provider = make_bot()
     async with Client(create_mcp_server(bot)) as client:

@@ -130,10 +130,11 @@ def test_a_forged_expired_or_endless_token_is_refused(host, caplog, monkeypatch)
     claims = [{"sub": "ann"}, {"exp": soon}]
     claims += [{"sub": "ann", "exp": exp} for exp in (soon * 1000, 10**400, float("inf"), "x", [])]
     claims += [{"sub": sub, "exp": soon} for sub in ("", 17, "a\n", "\ud800", "a" * 201)]
-    bad = [jwt.api_jws.encode(json.dumps(each).encode(), SIGNING_SECRET) for each in claims]
+    key, other_algorithm = (jwt.Key.load(SIGNING_SECRET, name) for name in ("HS256", "HS512"))
+    bad = [jwt.api_jws.encode(json.dumps(each).encode(), key) for each in claims]
     bad += [token("ann", -1), token("ann", 2 * 86400), token("ann", secret="x" * 32), "ann"]
     good = {"sub": "ann", "exp": soon}
-    bad += [jwt.encode(good, None, "none"), jwt.encode(good, SIGNING_SECRET, "HS512")]
+    bad += [jwt.encode(good, None, "none"), jwt.encode(good, other_algorithm)]
     for each in bad:
         response = client.post("/chat", json=ASK, headers=signed(each))
         assert (response.status_code, response.json()["error"]["type"]) == (401, "invalid_identity")
