@@ -178,9 +178,9 @@ class Store:
         )
 
     def rate(self, answer_id: str, owner: Owner, rating: str | None, comment: str) -> None:
-        mine = sa.select(_head.id).filter_by(**self.columns(owner))
+        mine = sa.select(_head.id).filter_by(id=_turn.conversation, **self.columns(owner))
         rated = turns.update().filter_by(bot=self.bot, answer_id=answer_id)
-        rated = rated.where(_turn.conversation.in_(mine)).values(rating=rating, comment=comment)
+        rated = rated.where(mine.correlate(turns).exists()).values(rating=rating, comment=comment)
         if not (answer_id.isalnum() and self.change(rated)):
             raise UnknownAnswer(answer_id)
 
