@@ -5,8 +5,6 @@ import json
 import threading
 import time
 
-import jwt
-
 from arklex_search import Bot, Source
 from arklex_search.testing import ScriptedModel, ScriptedProvider
 
@@ -45,6 +43,8 @@ class Gate(threading.Event):
 
 
 def token(sub, seconds=600, secret=SIGNING_SECRET):
+    import jwt  # here, so that the store can be tested without the server extra
+
     claims = {"sub": sub, "exp": int(time.time()) + seconds}
     return jwt.encode(claims, jwt.Key.load(secret, "HS256"))
 
