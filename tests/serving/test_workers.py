@@ -49,6 +49,7 @@ def two_workers(folder, **config):
         first = int(ask(one, "Find my parcel").json()["text"].split()[1])
         os.kill(first, signal.SIGSTOP)
         try:
+            eventually(lambda: has_stopped(first))  # or it may still take the next connection
             second = int(ask(two, "Find my parcel").json()["text"].split()[1])
         finally:
             os.kill(first, signal.SIGCONT)
@@ -57,6 +58,10 @@ def two_workers(folder, **config):
 
 def ask(client, message, **fields):
     return client.post("/chat", json={"message": message, **fields})
+
+
+def has_stopped(pid):
+    return all(") T" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat"))
 
 
 def has_ended(pid):
