@@ -90,7 +90,8 @@ class TurnGraph:
         turn.log.emit(RoutedEvent(step.worker))
         if len(plan.steps) > 1:
             acts = any(self._workers[each.worker].on_request for each in plan.steps)
-            if acts and self._workers[step.worker].uses_web:  # any word may be the request's detail
+            worker = self._workers[step.worker]  # any word it sends may be the request's detail
+            if acts and (worker.uses_web or (getattr(worker, "borrows_web", False) and turn.web)):
                 finding = Finding(step, said=Answer(text=turn.phrase("one_at_a_time")))
             else:
                 finding = await find_sources(step, turn, turn.seconds_left * _SHARE_FOR_STEPS)

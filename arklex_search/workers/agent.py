@@ -59,6 +59,8 @@ class AgentWorker(BaseWorker):
     description = "Questions that take several lookups, or combine facts from different places"
     Options = AgentOptions
     options: AgentOptions
+    borrows_web = True
+    """With no providers of its own it searches where the bot does, though `uses_web` is false."""
 
     def _create_action_graph(self) -> Graph:
         graph: Graph = StateGraph(MessageState)

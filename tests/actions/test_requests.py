@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from tests.shop import BOOK, RAN, Shop, filled
+from tests.test_agent import calls, search
 
 
 @pytest.mark.parametrize(
@@ -89,5 +90,18 @@ def test_what_is_meant_for_a_form_is_not_searched(messages):
 def test_what_is_given_to_an_action_reaches_no_web_step_beside_it(detail, query):
     shop = Shop(f"ActionWorker: cancel order\nSearchWorker: {query.format(detail)}", filled())
     answer = shop.say(f"Cancel my order {detail} and tell me how long the X200 battery lasts")
+    assert (answer.status, answer.pending.kind, shop.web.queries) == ("answered", "value", [])
+    assert answer.text.count("one thing at a time") == 1
+
+
+def test_nor_does_it_reach_the_web_through_an_agent_beside_it():
+    def model(messages):
+        if "Workers:" in messages[0].text:
+            return "ActionWorker: cancel order\nAgentWorker: X200 battery life"
+        is_agent = "Today is" in messages[-1].text and "Question:" in messages[-1].text
+        return calls(search("X200 battery life at 12 Elm Road")) if is_agent else filled()
+
+    shop = Shop(*[model] * 6, workers=["AgentWorker"])
+    answer = shop.say("Cancel my order at 12 Elm Road and tell me how long the X200 battery lasts")
     assert (answer.status, answer.pending.kind, shop.web.queries) == ("answered", "value", [])
     assert answer.text.count("one thing at a time") == 1
