@@ -96,8 +96,9 @@ class Vectors:
             elif prune:
                 db.execute(f"DELETE FROM vectors WHERE digest != ? AND NOT {_IN_USE}", [_PROBE])
             db.commit()
-            if db.execute(_LACKING).fetchall():
-                self._borrow(probe)
+            if not db.execute(_LACKING).fetchall():
+                return []
+            self._borrow(probe)
             return [digest for (digest,) in db.execute(_LACKING)]
 
     def _borrow(self, probe: NDArray[Any]) -> None:

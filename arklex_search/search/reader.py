@@ -79,13 +79,11 @@ async def fetch(
     try:
         async with asyncio.timeout(seconds):
             target, own = httpx.URL(url), httpx.URL(trusted_origin or "")
+            origin = (own.scheme, own.netloc) if own.host else None
             for _ in range(_MAX_REDIRECTS + 1):
                 if not allow(str(target)):
                     raise FetchError("it leads outside the allowed sites")
-                trusted = bool(own.host) and (target.scheme, target.netloc) == (
-                    own.scheme,
-                    own.netloc,
-                )
+                trusted = (target.scheme, target.netloc) == origin
                 async with _get(target, trusted) as response:
                     if not response.has_redirect_location:
                         return await _download(str(target), response, max_bytes)
